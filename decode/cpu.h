@@ -1,0 +1,9 @@
+// The registers that unwinding starts from. With src/record/cpu.h, all that is particular to a CPU.
+#pragma once
+
+#include <linux/types.h>
+
+// x86-64 finds a frame from one of these; the dynamic linker's resolver uses bx.
+typedef struct {
+    __u64 ip, sp, bp, bx;
+} Registers;

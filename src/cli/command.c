@@ -1,0 +1,143 @@
+#include "src/cli/command.h"
+
+#include <argp.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+DEFINE_REGISTRY(commands, Command, command_at)
+
+enum { FIRST_LONG_KEY = 256 };
+
+void say(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *raw = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    g_autofree char *valid = g_utf8_make_valid(raw, -1);
+    g_autoptr(GString) line = g_string_new("ptrace: ");
+    for (const char *at = valid; *at; at = g_utf8_next_char(at)) {
+        gunichar character = g_utf8_get_char(at);
+        if (g_unichar_iscntrl(character) && character != '\n')
+            g_string_append_printf(line, "\\x%02x", character);
+        else
+            g_string_append_unichar(line, character);
+    }
+    fprintf(stderr, "%s\n", line->str);
+}
+
+static void add_options(GPtrArray *options, const Option *list) {
+    for (; list && list->name; list++)
+        g_ptr_array_add(options, (void *)list);
+}
+
+static int key_of(const GPtrArray *options, unsigned index) {
+    const Option *option = options->pdata[index];
+    return option->letter ? option->letter : FIRST_LONG_KEY + (int)index;
+}
+
+static bool expects_value(const GPtrArray *options, const char *word) {
+    for (unsigned i = 0; i < options->len; i++) {
+        const Option *option = options->pdata[i];
+        if (option->value && word[0] == '-' && word[1] &&
+            (word[1] == '-' ? !strcmp(word + 2, option->name)
+                            : word[1] == option->letter && !word[2]))
+            return true;
+    }
+    return false;
+}
+
+// The kind brings options of its own, so it must be found before the options are parsed.
+static const Kind *find_kind(const Command *command, const GPtrArray *options, char **argv) {
+    for (char **word = argv + 1; command->kind_at && *word; word++)
+        for (size_t i = 0; command->kind_at(i); i++)
+            if (!strcmp(*word, command->kind_at(i)->name) && !expects_value(options, word[-1]))
+                return command->kind_at(i);
+    return NULL;
+}
+
+static error_t parse_option(int key, char *text, struct argp_state *state) {
+    const GPtrArray *options = state->input;
+    for (unsigned i = 0; i < options->len; i++) {
+        const Option *option = options->pdata[i];
+        g_autoptr(GError) error = NULL;
+        if (key_of(options, i) != key)
+            continue;
+        if (option->parse(option, text, &error))
+            return 0;
+        say("--%s: %s", option->name, error->message);
+        exit(argp_err_exit_status);
+    }
+    return ARGP_ERR_UNKNOWN;
+}
+
+static char *describe(const Command *command, const Kind *kind) {
+    GString *text = g_string_new(kind ? kind->summary : command->summary);
+    g_string_append_printf(text, "\v%s", command->details ? command->details : "");
+    for (size_t i = 0; !kind && command->kind_at && command->kind_at(i); i++)
+        g_string_append_printf(text, "%s  %-15s %s\n", i == 0 && command->details ? "\n\n" : "",
+                               command->kind_at(i)->name, command->kind_at(i)->summary);
+    return g_string_free(text, false);
+}
+
+// Returns the index of the first word that is not an option.
+static int parse_options(const Command *command, const Kind *kind, GPtrArray *options, int argc,
+                         char **argv) {
+    g_autofree struct argp_option *entries = g_new0(struct argp_option, options->len + 1);
+    for (unsigned i = 0; i < options->len; i++) {
+        const Option *option = options->pdata[i];
+        entries[i] = (struct argp_option){option->name, key_of(options, i), option->value, 0,
+                                          option->help, (int)i + 1};
+    }
+    g_autofree char *description = describe(command, kind);
+    g_autofree char *name = g_strconcat("ptrace ", command->name, NULL);
+    struct argp parser = {entries, parse_option, kind ? kind->name : command->usage, description};
+    int first_argument = argc;
+    char *word = argv[0];
+    argv[0] = name;
+    argp_err_exit_status = command->runs_program ? STATUS_OWN_FAILURE : STATUS_USAGE;
+    argp_parse(&parser, argc, argv, command->runs_program ? ARGP_IN_ORDER : 0, &first_argument,
+               options);
+    argv[0] = word;
+    return first_argument;
+}
+
+static bool check_arguments(const Command *command, Invocation *invocation) {
+    const char *first = invocation->arguments[0];
+    if (invocation->kind && first && !strcmp(first, invocation->kind->name)) {
+        invocation->arguments++;
+        invocation->argument_count--;
+        return true;
+    }
+    if (!first || (command->usage && !command->kind_at))
+        return true;
+    say("%s does not know '%s'; see 'ptrace %s --help'", command->name, first, command->name);
+    return false;
+}
+
+int command_execute(const Command *command, int argc, char **argv) {
+    g_autoptr(GPtrArray) options = g_ptr_array_new();
+    for (int i = 0; i < MAX_OPTION_LISTS; i++)
+        add_options(options, command->options[i]);
+    const Kind *kind = find_kind(command, options, argv);
+    if (kind)
+        add_options(options, kind->options);
+
+    int first = parse_options(command, kind, options, argc, argv);
+    g_autofree char **typed = g_memdup2(argv + 1, first * sizeof(char *));
+    typed[first > 1 && !strcmp(argv[first - 1], "--") ? first - 2 : first - 1] = NULL;
+    Invocation invocation = {kind, argv + first, argc - first, typed};
+    if (!check_arguments(command, &invocation))
+        return STATUS_USAGE;
+
+    g_autoptr(GError) error = NULL;
+    int status = command->run(&invocation, &error);
+    if (!error && (fflush(stdout) || ferror(stdout)))
+        fail_errno(&error, "cannot write the output");
+    if (!error)
+        return status;
+    say("%s", error->message);
+    if (status)
+        return status;
+    return command->runs_program ? STATUS_OWN_FAILURE : STATUS_FAILED;
+}

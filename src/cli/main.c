@@ -1,0 +1,52 @@
+// Picks the command. Data flows one way through the source:
+//
+//   src/record   kernel hooks -> wired array -> trace file
+//   decode       what a trace is and means: format, tables, filters, symbols, unwinding
+//   sim          paging models over dense page ids
+//   src/report   listings, reports and simulations of a trace, as tables
+//   src/base     options, tables and registries for the folders above
+//   src/cli      a file per command
+#include "src/base/version.h"
+#include "src/cli/command.h"
+
+#include <stdio.h>
+#include <string.h>
+
+static void list_commands(FILE *stream) {
+    static const char *const headings[GROUP_COUNT] = {"Record", "Read", "Fix", "Measure"};
+    fputs("Usage: ptrace COMMAND [OPTION...]\n"
+          "Shows which pages a program touches, when, from which function and why.\n",
+          stream);
+    for (CommandGroup group = 0; group < GROUP_COUNT; group++) {
+        const char *heading = headings[group];
+        for (size_t i = 0; command_at(i); i++) {
+            if (command_at(i)->group != group)
+                continue;
+            if (heading)
+                fprintf(stream, "\n%s:\n", heading);
+            heading = NULL;
+            fprintf(stream, "  %-10s %s\n", command_at(i)->name, command_at(i)->summary);
+        }
+    }
+    fputs("\n'ptrace COMMAND --help' lists a command's options.\n", stream);
+}
+
+int main(int argc, char **argv) {
+    if (argc < 2) {
+        list_commands(stderr);
+        return STATUS_USAGE;
+    }
+    if (!strcmp(argv[1], "--help") || !strcmp(argv[1], "-h") || !strcmp(argv[1], "help")) {
+        list_commands(stdout);
+        return STATUS_OK;
+    }
+    if (!strcmp(argv[1], "--version")) {
+        puts("ptrace " PTRACE_VERSION);
+        return STATUS_OK;
+    }
+    for (size_t i = 0; command_at(i); i++)
+        if (!strcmp(argv[1], command_at(i)->name))
+            return command_execute(command_at(i), argc - 1, argv + 1);
+    say("there is no command '%s'; see 'ptrace --help'", argv[1]);
+    return STATUS_USAGE;
+}

@@ -1,0 +1,33 @@
+// What /proc says of a process. Everything here fails quietly once the process is gone.
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+typedef struct {
+    uint64_t start, end, offset;
+    uint64_t device, inode;
+    uint32_t traits; // MAPPING_*
+    char *path;      // "" if anonymous
+} ProcMapping;
+
+// ProcMappings in rising order, which own their paths; NULL if they cannot be read.
+GArray *proc_mappings(pid_t pid);
+// The pid_t of each thread, and of each thread's children.
+GArray *proc_threads(pid_t pid);
+GArray *proc_children(pid_t pid);
+
+// The whole of /proc/PID/NAME, or NULL. `length` may be NULL.
+char *proc_read(pid_t pid, const char *name, size_t *length);
+// The number after "FIELD:" in /proc/PID/status, or -1.
+int64_t proc_status_number(pid_t pid, const char *field);
+char *proc_name(pid_t pid);
+// Quoted for a shell, or NULL.
+char *proc_command(pid_t pid);
+// Whether the process runs the same executable as we do.
+bool proc_is_ptrace(pid_t pid);
+
+// Joins words so that a shell would split them the same way, quoting only where it must.
+char *quote_words(char *const *words);

@@ -1,0 +1,43 @@
+// Levels `touches` and `references`: makes the kernel take the faults that it would otherwise hide.
+// The faults themselves reach the recorder through its usual sources.
+//
+// The supervisor is a process of its own, so that it can leave the program in good order whenever
+// the recorder ends or dies.
+#pragma once
+
+#include "decode/error.h"
+#include "decode/record.h"
+
+#include <sys/types.h>
+
+typedef struct {
+    Level level;
+    uint64_t window;   // pages that may come in before all are armed again
+    uint64_t interval; // nanoseconds of a thread's CPU time after which they are armed anyway
+    bool report_calls; // no other source sees mapping calls, so send those that stop the program
+} SupervisorOptions;
+
+typedef enum {
+    ATTACH_BEFORE_EXEC, // our own child, which waits to exec and has called PR_SET_PTRACER
+    ATTACH_SHELL,       // only what it starts or becomes from now on, except ptrace itself
+    ATTACH_RUNNING,     // a live process, with all that it has mapped
+} AttachMode;
+
+typedef struct Supervisor Supervisor;
+
+// Finds by experiment whether the level can work here; the error gives the cause and its remedy.
+bool supervisor_probe(Level level, GError **error);
+
+// Forks, so call it before any thread starts.
+Supervisor *supervisor_start(const SupervisorOptions *options, GError **error);
+// Lets every process go, and waits for that. Events not yet read can still be read afterwards.
+void supervisor_stop(Supervisor *supervisor);
+void supervisor_free(Supervisor *supervisor);
+
+pid_t supervisor_pid(const Supervisor *supervisor);
+bool supervisor_attach(Supervisor *supervisor, pid_t pid, AttachMode mode, GError **error);
+
+// A pipe of whole events (src/record/event.h), each written before the thread that it concerns
+// runs on. Whoever sees it end before supervisor_stop() calls supervisor_died().
+int supervisor_events(const Supervisor *supervisor);
+void supervisor_died(Supervisor *supervisor);
