@@ -1,0 +1,67 @@
+#include "src/base/number.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#define TENS(d) d "0" d "1" d "2" d "3" d "4" d "5" d "6" d "7" d "8" d "9"
+#define SIXTEENS(d) TENS(d) d "a" d "b" d "c" d "d" d "e" d "f"
+#define EACH_DIGIT(X) X("0") X("1") X("2") X("3") X("4") X("5") X("6") X("7") X("8") X("9")
+
+char *decimal_before(char *end, uint64_t number) {
+    static const char pairs[] = EACH_DIGIT(TENS);
+    do {
+        end -= 2;
+        memcpy(end, pairs + number % 100 * 2, 2);
+        number /= 100;
+    } while (number);
+    return end + (*end == '0');
+}
+
+char *hexadecimal_before(char *end, uint64_t number) {
+    static const char pairs[] = EACH_DIGIT(SIXTEENS) SIXTEENS("a") SIXTEENS("b") SIXTEENS("c")
+        SIXTEENS("d") SIXTEENS("e") SIXTEENS("f");
+    do {
+        end -= 2;
+        memcpy(end, pairs + (number & 0xff) * 2, 2);
+        number >>= 8;
+    } while (number);
+    return end + (*end == '0');
+}
+
+Pretty pretty_count(uint64_t count) {
+    char digits[24], *end = digits + sizeof digits;
+    Pretty pretty = {0};
+    char *to = pretty.text;
+    for (const char *at = decimal_before(end, count); at < end;) {
+        *to++ = *at++;
+        if (at < end && (end - at) % 3 == 0)
+            *to++ = ',';
+    }
+    return pretty;
+}
+
+// Three significant digits, in the largest unit that the amount fills.
+static Pretty in_units(double amount, double step, const char *const *units) {
+    for (; amount >= step && units[1]; units++)
+        amount /= step;
+    int decimals = amount >= 99.95 || amount == (double)(int)amount ? 0 : amount >= 9.995 ? 1 : 2;
+    Pretty pretty;
+    snprintf(pretty.text, sizeof pretty.text, "%.*f %s", decimals, amount, *units);
+    return pretty;
+}
+
+Pretty pretty_bytes(uint64_t bytes) {
+    static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB", "PiB", NULL};
+    return in_units((double)bytes, 1024, units);
+}
+
+Pretty pretty_duration(uint64_t nanoseconds) {
+    static const char *const units[] = {"ns", "us", "ms", "s", NULL};
+    return in_units((double)nanoseconds, 1000, units);
+}
+
+Pretty pretty_share(double share) {
+    Pretty pretty;
+    snprintf(pretty.text, sizeof pretty.text, "%.1f%%", share * 100);
+    return pretty;
+}

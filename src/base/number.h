@@ -1,0 +1,29 @@
+// Numbers as people read them. Each result is a temporary, for use within one statement:
+//
+//     output_line(output, "%s pages", pretty_count(pages).text);
+#pragma once
+
+#include <stdint.h>
+
+typedef struct {
+    char text[32];
+} Pretty;
+
+Pretty pretty_count(uint64_t count);          // 1,234,567
+Pretty pretty_bytes(uint64_t bytes);          // 1.50 MiB
+Pretty pretty_duration(uint64_t nanoseconds); // 12.3 ms
+Pretty pretty_share(double share);            // 12.3%
+
+// Zero where the whole is.
+static inline double share_of(double part, double whole) {
+    return whole ? part / whole : 0;
+}
+
+// The "s" of "%s page%s".
+static inline const char *plural(uint64_t count) {
+    return count == 1 ? "" : "s";
+}
+
+// For hot loops: these write the digits that end before `end`, and return the first.
+char *decimal_before(char *end, uint64_t number);
+char *hexadecimal_before(char *end, uint64_t number);

@@ -1,0 +1,30 @@
+// A report is one file: static variables for its options, a function that writes its tables, and a
+// descriptor that it adds with REGISTER(reports, descriptor).
+#pragma once
+
+#include "decode/scan.h"
+#include "src/base/option.h"
+#include "src/base/registry.h"
+#include "src/base/table.h"
+#include "src/report/heading.h"
+
+// What to report on.
+typedef struct {
+    Trace *trace;
+    const Filter *filter; // or NULL
+    uint64_t top;         // the most rows in a ranking; 0 for all
+} Query;
+
+typedef struct {
+    Kind kind;
+    Needs needs;
+    // Writes what follows the heading. Its main table comes first and has the report's name.
+    bool (*write)(const Query *query, Output *output, GError **error);
+} Report;
+
+const Report *report_at(size_t index);
+const Report *report_named(const char *name);
+
+// Refuses a trace that cannot support the report, or writes it, without the heading. To embed
+// reports in something else, give it an output_new(NULL, FORMAT_JSON).
+bool report_write(const Report *report, const Query *query, Output *output, GError **error);
