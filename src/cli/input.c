@@ -76,9 +76,16 @@ static void show_progress(double share) {
         fputs("\r\033[K", stderr);
         shown = false;
     } else if (share < 1 && now >= next_progress) {
-        fprintf(stderr, "\rptrace: reading the trace, %.0f%%\033[K", share * 100);
+        fprintf(stderr, "\rptrace: reading, %.0f%%\033[K", share * 100);
         next_progress = now + G_USEC_PER_SEC / 5;
         shown = true;
+    }
+}
+
+void input_show_progress(void) {
+    if (isatty(STDERR_FILENO)) {
+        next_progress = g_get_monotonic_time() + G_USEC_PER_SEC;
+        scan_progress = show_progress;
     }
 }
 
@@ -88,10 +95,7 @@ Trace *input_open(const char *path, GError **error) {
         say("%s was cut short (truncated, or its recorder died); reading the %s record%s before "
             "the cut",
             path, pretty_count(trace->records).text, plural(trace->records));
-    if (isatty(STDERR_FILENO)) {
-        next_progress = g_get_monotonic_time() + G_USEC_PER_SEC;
-        scan_progress = show_progress;
-    }
+    input_show_progress();
     return trace;
 }
 

@@ -29,6 +29,8 @@ extern const Option input_options[], filter_options[], format_options[];
 // Has a live recorder write what it holds, opens the trace, and warns if it was cut short. From
 // then on a scan that takes over a second shows its progress on a terminal.
 Trace *input_open(const char *path, GError **error);
+// Only sets scan_progress, for a command that reads something else.
+void input_show_progress(void);
 
 // Finishes the output, puts its warnings on stderr, and returns the exit status: a damaged trace
 // is a failure, after all that was readable has been shown. Either may be NULL.
