@@ -1,6 +1,6 @@
 BUILD ?= build
 PREFIX ?= /usr/local
-CFLAGS ?= -O2 -g
+CFLAGS ?= -O3 -g
 BPF_CC ?= clang
 
 PACKAGES := glib-2.0 libzstd libxxhash libdw libelf libunwind-generic libbpf jansson zlib

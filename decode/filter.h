@@ -19,7 +19,8 @@ typedef struct {
     uint64_t last;             // only the newest N of the records that pass the rest
 } Filter;
 
-// Whether `name` matches a glob in the way that `regions` do.
+// Whether `name` matches a glob in the way that `functions` do, and that `regions` do.
+bool name_matches(const char *glob, const char *name);
 bool region_matches(const char *glob, const char *name);
 // Reads a time with a unit (ns, us, ms, s, m); a bare number is seconds.
 bool parse_duration(const char *text, uint64_t *nanoseconds);

@@ -7,11 +7,13 @@
 // To store something new, append a field or a table here and in schema.c. Older traces read as 0.
 #pragma once
 
+#include "decode/idmap.h"
 #include "decode/record.h"
 
 #include <glib.h>
 
 typedef uint32_t StringId;
+enum { MAX_STRING_LENGTH = 1 << 16 }; // longer strings are cut
 
 // One row, at id 0.
 typedef struct {
@@ -191,7 +193,7 @@ typedef struct {
     GArray *rows[TABLE_COUNT];
     GPtrArray *strings;
     GArray *changed[TABLE_COUNT]; // ids that tables_change() gave out since the last write
-    GHashTable *interned[TABLE_COUNT];
+    IdMap interned[TABLE_COUNT];
     GHashTable *string_ids;
     GStringChunk *text;
 } Tables;
@@ -208,6 +210,7 @@ uint32_t tables_intern_region(Tables *tables, const char *name, Space space);
 // Gives a row to alter; the writer stores it again.
 void *tables_change(Tables *tables, TableId table, uint32_t id);
 
+void *tables_row(const Tables *tables, TableId table, uint32_t id);
 // tables_process(tables, id), tables_mapping(tables, id) and so on.
 #define TABLE_ACCESSOR(TABLE, Row, accessor)                                                       \
     static inline const Row *tables_##accessor(const Tables *tables, uint32_t id) {                \

@@ -23,7 +23,7 @@ typedef struct {
     uint32_t events_seen; // bit 1 << EventKind for each kind present
     // The rest is for scan.c.
     int fd;
-    uint64_t read_to;
+    uint64_t read_to, table_bytes;
     GArray *record_blocks, *page_blocks;
 } Trace;
 

@@ -11,7 +11,8 @@
 
 // Defines `const Type *function(size_t index)`, which gives NULL past the table's end.
 #define DEFINE_REGISTRY(table, Type, function)                                                     \
-    extern const void *const __start_registry_##table[], *const __stop_registry_##table[];         \
+    __attribute__((weak)) extern const void *const __start_registry_##table[],                     \
+        *const __stop_registry_##table[];                                                          \
     const Type *function(size_t index) {                                                           \
         size_t count = __stop_registry_##table - __start_registry_##table;                         \
         return index < count ? __start_registry_##table[index] : NULL;                             \

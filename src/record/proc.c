@@ -10,9 +10,8 @@
 
 char *proc_read(pid_t pid, const char *name, size_t *length) {
     g_autofree char *path = g_strdup_printf("/proc/%d/%s", pid, name);
-    char *contents = NULL;
-    g_file_get_contents(path, &contents, length, NULL);
-    return contents;
+    char *contents;
+    return g_file_get_contents(path, &contents, length, NULL) ? contents : NULL;
 }
 
 static void clear_mapping(void *mapping) {
@@ -75,7 +74,9 @@ GArray *proc_children(pid_t pid) {
 int64_t proc_status_number(pid_t pid, const char *field) {
     g_autofree char *status = proc_read(pid, "status", NULL);
     g_autofree char *label = g_strdup_printf("\n%s:", field);
-    const char *found = status ? strstr(status, label) : NULL;
+    if (!status)
+        return -1;
+    const char *found = strstr(status, label);
     return found ? strtoll(found + strlen(label), NULL, 10) : -1;
 }
 
