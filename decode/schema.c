@@ -62,6 +62,10 @@ static const Field amendment_fields[] = {
 static const Field page_fields[] = {
     ID(Page, mapping, MAPPINGS), ENUM(Page, is_private, 2), NUMBER(Page, number),
     {0}};
+static const Field read_fields[] = {
+    ID(Read, process, PROCESSES), ID(Read, file, FILES), NUMBER(Read, offset), NUMBER(Read, size),
+    NUMBER(Read, time),
+    {0}};
 // clang-format on
 
 #define SCHEMA(TABLE, Row, accessor) {sizeof(Row), accessor##_fields},

@@ -46,6 +46,7 @@ enum {
     TRAIT_ANON_REUSE = 1 << 4,    // re-use of anonymous pages was watched
     TRAIT_SWEEPS_ONLY = 1 << 5,   // no fault events: times are approximate, functions unknown
     TRAIT_NO_CLOCK = 1 << 6,      // imported without times: a record's time is its serial
+    TRAIT_READS = 1 << 7,         // read() and its kin were watched: see Read
 };
 
 // One program image in one process: fork and exec each begin a row.
@@ -168,6 +169,14 @@ typedef struct {
     uint64_t number; // virtual page if private, else page of the file
 } Page;
 
+// Whole pages of a file that a system call read, at least one of them for the first time.
+typedef struct {
+    uint32_t process;
+    uint32_t file;
+    uint64_t offset, size; // bytes
+    uint64_t time;
+} Read;
+
 // X(TABLE, Row, accessor), in the order of their numbers in the file.
 #define FOR_EACH_TABLE(X)                                                                          \
     X(INFO, Info, info_row)                                                                        \
@@ -183,7 +192,8 @@ typedef struct {
     X(MARKS, Mark, mark)                                                                           \
     X(NOTES, Note, note)                                                                           \
     X(AMENDMENTS, Amendment, amendment)                                                            \
-    X(PAGES, Page, page)
+    X(PAGES, Page, page)                                                                           \
+    X(READS, Read, read)
 
 #define TABLE_ID(TABLE, Row, accessor) TABLE_##TABLE,
 typedef enum { FOR_EACH_TABLE(TABLE_ID) TABLE_COUNT } TableId;
