@@ -37,8 +37,9 @@ Space namer_place(NamedProcess *process, Mapping *mapping);
 
 typedef struct {
     uint32_t stack;      // in TABLE_STACKS
-    uint32_t bytes_used; // of the copy; 0 if this instruction never needs one
-    bool cut_short;      // the copy ended before the walk did
+    uint32_t bytes_used; // of the copy, or more if it was too short; 0 if this instruction never
+                         // needs one
+    bool cut_short;      // the copy ended before a frame that the mode asks for
     bool scavenger;      // a collector's function is on the stack
 } NamedStack;
 
