@@ -10,11 +10,22 @@
 
 #include <sys/types.h>
 
+enum {
+    DEFAULT_WINDOW = 256,           // pages
+    MINIMUM_WINDOW = 16,            // one instruction may need several pages at once
+    DEFAULT_INTERVAL = 10 * 1000000 // nanoseconds
+};
+
+// The fourth argument of each madvise and munmap that the supervisor has the program make. A source
+// that sees system calls ignores these: the program gave nothing back.
+#define INJECTED_CALL_TAG 0x7074726163652121
+
 typedef struct {
     Level level;
     uint64_t window;   // pages that may come in before all are armed again
     uint64_t interval; // nanoseconds of a thread's CPU time after which they are armed anyway
     bool report_calls; // no other source sees mapping calls, so send those that stop the program
+    bool report_reads; // send SAW_READ, which takes a stop at every system call
 } SupervisorOptions;
 
 typedef enum {
