@@ -1,0 +1,200 @@
+#include "src/simulate/groups.h"
+#include "src/simulate/simulation.h"
+
+enum { DEFAULT_FIFO = 256 };
+
+static Size fifo_option, memory_size;
+static char **rules;
+static bool classic;
+
+typedef struct {
+    const char *region;
+    Group group;
+    GroupCounts counts;
+} Row;
+
+typedef struct {
+    NamedLayout layout;
+    Group *groups;
+    GroupResult result;
+    GroupCounts total;
+    Census census;
+    uint64_t fifo, memory;
+    uint64_t lru_misses; // in all of `memory`, with no FIFO
+} Outcome;
+
+static int64_t gain_over_lru(const Outcome *outcome) {
+    return (int64_t)(outcome->lru_misses + outcome->total.saved - outcome->total.faults);
+}
+
+static void add_counts(GroupCounts *sum, GroupCounts counts) {
+    sum->faults += counts.faults;
+    sum->prepaged += counts.prepaged;
+    sum->saved += counts.saved;
+}
+
+static int by_faults(const void *a, const void *b) {
+    uint64_t first = ((const Row *)a)->counts.faults, second = ((const Row *)b)->counts.faults;
+    return (first < second) - (first > second);
+}
+
+// `whole` is given for the total's row alone.
+static void write_row(Table *table, const Row *row, const Outcome *whole) {
+    cell_text(table, row->region);
+    cell_count(table, row->counts.faults);
+    cell_count(table, row->counts.prepaged);
+    cell_count(table, row->counts.saved);
+    cell_share(table, share_of(row->counts.saved, row->counts.faults));
+    if (row->group.size) {
+        cell_count(table, row->group.size);
+        cell_signed(table, -(int64_t)row->group.before);
+    } else {
+        cells_none(table, 2);
+    }
+    if (whole) {
+        cell_real(table, share_of(whole->result.occupancy, row->counts.faults), 1);
+        cell_real(table, share_of(whole->result.ahead, row->counts.saved), 1);
+    } else {
+        cells_none(table, 2);
+    }
+    if (whole && whole->memory) {
+        cell_count(table, whole->lru_misses);
+        cell_signed(table, gain_over_lru(whole));
+    } else {
+        cells_none(table, 2);
+    }
+}
+
+static void write_rows(Output *output, Outcome *outcome) {
+    static const TableColumn columns[] = {{"region", "region"},
+                                          {"faults", "faults"},
+                                          {"prepaged", "prepaged"},
+                                          {"saved", "saved"},
+                                          {"saved_share", "of faults"},
+                                          {"group", "group"},
+                                          {"offset", "offset"},
+                                          {"mean_occupancy"},
+                                          {"mean_ahead"},
+                                          {"lru_misses"},
+                                          {"net_gain"},
+                                          {0}};
+    g_autoptr(GArray) rows = g_array_new(false, false, sizeof(Row));
+    Row other = {"(other)"};
+    for (uint32_t region = 0; region < outcome->layout.layout.region_count; region++) {
+        Row row = {outcome->layout.region_names[region], outcome->groups[region],
+                   outcome->result.regions[region]};
+        add_counts(&outcome->total, row.counts);
+        if (!row.group.size)
+            add_counts(&other.counts, row.counts);
+        else if (row.counts.faults)
+            g_array_append_val(rows, row);
+    }
+    g_array_sort(rows, by_faults);
+    Table *table = table_begin(output, "group-swap", columns);
+    for (unsigned i = 0; i < rows->len; i++)
+        write_row(table, &g_array_index(rows, Row, i), NULL);
+    if (other.counts.faults)
+        write_row(table, &other, NULL);
+    write_row(table, &(Row){"total", .counts = outcome->total}, outcome);
+    table_end(table);
+}
+
+static void write_outcome(Output *output, const Trace *trace, Outcome *outcome) {
+    census_write(output, trace, &outcome->census);
+    if (classic)
+        output_line(output, "PTRAC's arithmetic: every reference is a fault.");
+    else if (outcome->memory)
+        warn_below_window(output, trace, outcome->memory - outcome->fifo);
+    else
+        output_line(output, "A page is resident from its first reference until it is paged out; "
+                            "--memory sets a limit instead.");
+    if (!rules)
+        output_line(output,
+                    "Each region has its best group, if a page read in vain costs %g faults.",
+                    wrong_cost);
+    write_rows(output, outcome);
+    output_line(output,
+                "The FIFO of %s pages held %.1f on average, and %.1f were ahead of a saved one.",
+                pretty_count(outcome->fifo).text,
+                share_of(outcome->result.occupancy, outcome->total.faults),
+                share_of(outcome->result.ahead, outcome->total.saved));
+    if (!outcome->memory)
+        return;
+    int64_t gain = gain_over_lru(outcome);
+    output_line(output,
+                "%s faults are left, against %s in a plain LRU of %s pages: a net %s of %s.",
+                pretty_count(outcome->total.faults - outcome->total.saved).text,
+                pretty_count(outcome->lru_misses).text, pretty_count(outcome->memory).text,
+                gain < 0 ? "loss" : "gain", pretty_count(ABS(gain)).text);
+}
+
+static bool choose_sizes(Outcome *outcome, uint32_t page_size, GError **error) {
+    outcome->memory = size_in_pages(memory_size, page_size);
+    outcome->fifo = fifo_option.amount ? size_in_pages(fifo_option, page_size) : DEFAULT_FIFO;
+    if (classic && outcome->memory)
+        return fail(error, "--classic takes no --memory: it treats every reference as a fault");
+    if (outcome->memory && outcome->memory <= outcome->fifo)
+        return fail(error,
+                    "the FIFO's %s pages are part of memory: give a larger --memory or a smaller "
+                    "--fifo",
+                    pretty_count(outcome->fifo).text);
+    return true;
+}
+
+static bool count_lru_misses(const Query *query, Outcome *outcome, GError **error) {
+    g_autoptr(Faults) faults = faults_new(query, outcome->memory, false, error);
+    if (faults)
+        outcome->lru_misses = faults->count;
+    return faults != NULL;
+}
+
+static bool simulate(const Query *query, Outcome *outcome, Arena *arena, GError **error) {
+    g_autoptr(Faults) faults = NULL;
+    if (!classic) {
+        uint64_t frames = outcome->memory ? outcome->memory - outcome->fifo : 0;
+        if (!(faults = faults_new(query, frames, true, error)))
+            return false;
+        outcome->census = faults->census;
+    }
+    GroupSetting setting = {query, &outcome->layout.layout, faults, outcome->fifo,
+                            &outcome->census};
+    return (rules || groups_find_best(&setting, outcome->groups, error)) &&
+           groups_try(&setting, outcome->groups, arena, &outcome->result, error) &&
+           (!outcome->memory || count_lru_misses(query, outcome, error));
+}
+
+static bool write_group_swap(const Query *query, Output *output, GError **error) {
+    g_autoptr(Arena) arena = arena_new();
+    Outcome outcome = {0};
+    if (!choose_sizes(&outcome, tables_info(query->trace->tables)->page_size, error) ||
+        !layout_build(&outcome.layout, arena, query->trace, LAYOUT_MEMORY, error))
+        return false;
+    outcome.groups = ARENA_NEW(arena, Group, outcome.layout.layout.region_count);
+    uint32_t largest =
+        rules ? groups_from_rules(outcome.groups, rules, &outcome.layout, output) : 0;
+    if (classic && largest > outcome.fifo)
+        return fail(error, "--classic needs a --fifo of at least the group's %u pages", largest);
+    if (!simulate(query, &outcome, arena, error))
+        return false;
+    write_outcome(output, query->trace, &outcome);
+    return true;
+}
+
+static const Option options[] = {
+    {"group", 'g', "[GLOB=]G[:OFFSET]",
+     "On a fault at page p of these regions, read the G pages from p+OFFSET (default: each "
+     "region's best)",
+     option_group, &rules},
+    {"fifo", 0, "SIZE", "How many pre-paged pages may wait (default 256)", option_size,
+     &fifo_option},
+    {"memory", 'm', "SIZE", "Keep pages in an LRU that shares this size with the FIFO", option_size,
+     &memory_size},
+    {"classic", 0, NULL, "Use PTRAC's own arithmetic", option_flag, &classic},
+    WRONG_COST_OPTION,
+    {0},
+};
+
+static const Report group_swap = {
+    {"group-swap", "What reading neighbours along with each fault would save", options},
+    .write = write_group_swap};
+REGISTER(simulations, group_swap);

@@ -1,0 +1,68 @@
+#include "src/simulate/simulation.h"
+
+DEFINE_REGISTRY(simulations, Report, simulation_at)
+
+enum { MOST_DEFAULT_SIZES = 8 };
+
+GArray *memory_option;
+double wrong_cost = 0.1;
+
+static void add_default_sizes(GArray *sizes, uint64_t window, uint64_t pages) {
+    uint64_t size = 2;
+    while (size <= window || size << (MOST_DEFAULT_SIZES - 1) < pages)
+        size *= 2;
+    for (; !sizes->len || size / 2 < pages; size *= 2)
+        g_array_append_val(sizes, size);
+}
+
+GArray *memory_sizes(const Query *query, GError **error) {
+    const Info *info = tables_info(query->trace->tables);
+    g_autoptr(GArray) sizes = g_array_new(false, false, sizeof(uint64_t));
+    for (unsigned i = 0; memory_option && i < memory_option->len; i++) {
+        uint64_t pages = size_in_pages(g_array_index(memory_option, Size, i), info->page_size);
+        g_array_append_val(sizes, pages);
+    }
+    if (!memory_option) {
+        Census census;
+        if (!string_feed(&(ReferenceString){query, STRING_PLAIN}, NULL, NULL, &census, error))
+            return NULL;
+        add_default_sizes(sizes, MIN(info->window, MAX_PAGE_COUNT),
+                          MIN(census.first_references, query->trace->page_count));
+    }
+    return g_steal_pointer(&sizes);
+}
+
+uint64_t smallest_size(const GArray *sizes) {
+    uint64_t smallest = UINT64_MAX;
+    for (unsigned i = 0; i < sizes->len; i++)
+        smallest = MIN(smallest, g_array_index(sizes, uint64_t, i));
+    return smallest;
+}
+
+void warn_below_window(Output *output, const Trace *trace, uint64_t pages) {
+    uint64_t window = tables_info(trace->tables)->window;
+    if (pages <= window)
+        output_warn(output,
+                    "A memory of %s pages is no larger than the window of %s, which hid some "
+                    "references: its true misses are higher. Record with a smaller --window.",
+                    pretty_count(pages).text, pretty_count(window).text);
+}
+
+void cell_memory(Table *table, const Trace *trace, uint64_t pages) {
+    uint64_t bytes;
+    cell_count(table, pages);
+    if (g_uint64_checked_mul(&bytes, pages, tables_info(trace->tables)->page_size))
+        cell_bytes(table, bytes);
+    else
+        cell_none(table);
+}
+
+bool option_whole(const Option *option, const char *text, GError **error) {
+    return g_ascii_string_to_unsigned(text, 10, 0, INT64_MAX, option->target, NULL) ||
+           fail(error, "'%s' is not a whole number of 0 or more", text);
+}
+
+void cells_none(Table *table, int count) {
+    while (count--)
+        cell_none(table);
+}
