@@ -8,8 +8,7 @@
 //     }
 //     table_end(table);
 //
-// Give every column its cell, also those that the format leaves out. Prose may come between
-// the rows of a stream only.
+// Give every column its cell, also those that the format leaves out. Write no prose in between.
 #pragma once
 
 #include "src/base/number.h"
@@ -19,7 +18,7 @@
 typedef struct {
     const char *name;  // in CSV and JSON; NULL leaves the column out of those
     const char *title; // in text; NULL leaves the column out of that
-    int width;         // for table_begin_stream() only; negative aligns to the left, as in printf
+    int width;         // the least, or 0; negative aligns to the left, as cells of text do anyway
 } TableColumn;
 
 typedef struct Table Table;
@@ -27,12 +26,16 @@ typedef struct Table Table;
 // `name` is the table's key in JSON, where it is an array of objects. Text waits for table_end(),
 // to fit the columns to their cells and to the terminal.
 Table *table_begin(Output *output, const char *name, const TableColumn *columns);
-// For any number of rows: text goes out at once, in columns of the given widths.
+// For any number of rows: the columns are fitted to the first thousand.
 Table *table_begin_stream(Output *output, const char *name, const TableColumn *columns);
 // For exactly one row. Text has a line for each column, and JSON a single object.
 Table *table_begin_single(Output *output, const char *name, const TableColumn *columns);
 // Also frees the table.
 void table_end(Table *table);
+
+// Between rows: a line of text that the other formats leave out; and writing the rows so far.
+void table_interject(Table *table, const char *line);
+void table_flush(Table *table);
 
 //                                                        text        CSV and JSON
 void cell_text(Table *table, const char *text);        // any bytes
@@ -51,6 +54,10 @@ void cell_bar(Table *table, double share);             // ###         for a colu
 
 // Text that is escaped once, for a name that many rows repeat. Free it with g_free().
 typedef struct Label Label;
-// In text, it is shortened to `max_width` unless that is 0.
-Label *label_new(const Output *output, const char *text, unsigned max_width);
+Label *label_new(const Output *output, const char *text);
 void cell_label(Table *table, const Label *label);
+
+// For cell.c. The text is copied in whole chunks, so CELL_SLACK bytes after it must be readable.
+enum { CELL_SLACK = 32 };
+void table_put(Table *table, const char *text, size_t length, unsigned width);
+const Output *table_output(const Table *table);

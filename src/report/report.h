@@ -13,6 +13,7 @@ typedef struct {
     Trace *trace;
     const Filter *filter; // or NULL
     uint64_t top;         // the most rows in a ranking; 0 for all
+    bool brief;           // it shares the screen with other reports: leave out what is usual
 } Query;
 
 typedef struct {
@@ -28,3 +29,12 @@ const Report *report_named(const char *name);
 // Refuses a trace that cannot support the report, or writes it, without the heading. To embed
 // reports in something else, give it an output_new(NULL, FORMAT_JSON).
 bool report_write(const Report *report, const Query *query, Output *output, GError **error);
+
+// How many of a ranking's rows to write; and, after its table, a line for those left out.
+uint64_t query_rows(const Query *query, uint64_t rows);
+void note_rows_left_out(const Query *query, Output *output, uint64_t rows);
+
+// The name, or "[unknown]" for none.
+const char *name_or_unknown(const Tables *tables, StringId name);
+// What follows a path's last slash. Any other name stays whole.
+const char *short_name(const char *path);

@@ -1,0 +1,62 @@
+#include "src/report/report.h"
+#include "src/cli/input.h"
+
+// The rows of a ranking in text, unless the user says otherwise.
+enum { ROWS_IN_OVERVIEW = 6, ROWS_ON_TERMINAL = 20 };
+
+static uint64_t top;
+static bool all;
+
+static const Option options[] = {
+    {"top", 'n', "N", "List only the first N rows of a ranking", option_count, &top},
+    {"all", 0, NULL, "List all rows, also on a terminal", option_flag, &all},
+    {0},
+};
+
+static const Kind *report_kind_at(size_t index) {
+    return (const Kind *)report_at(index);
+}
+
+static uint64_t rows_to_list(const Output *output, bool overview) {
+    if (top || all || output->format != FORMAT_TEXT)
+        return top;
+    return overview ? ROWS_IN_OVERVIEW : output->width ? ROWS_ON_TERMINAL : 0;
+}
+
+static bool write_overview(const Query *query, Output *output, GError **error) {
+    static const char *const parts[] = {"summary", "regions", "functions"};
+    // CSV has room for one table.
+    size_t count = output->format == FORMAT_CSV ? 1 : G_N_ELEMENTS(parts);
+    for (size_t i = 0; i < count; i++) {
+        output_gap(output);
+        if (!report_write(report_named(parts[i]), query, output, error))
+            return false;
+    }
+    return true;
+}
+
+static int run(const Invocation *invocation, GError **error) {
+    const Report *report = (const Report *)invocation->kind;
+    g_autoptr(Trace) trace = input_open(input.path, error);
+    if (!trace)
+        return STATUS_FAILED;
+    g_autoptr(Output) output = output_new(stdout, input.format);
+    Query query = {trace, &input.filter, rows_to_list(output, !report), !report};
+    heading_write(output, trace, &input.filter);
+    if (report ? !report_write(report, &query, output, error)
+               : !write_overview(&query, output, error))
+        return STATUS_FAILED;
+    return input_finish(trace, output, error);
+}
+
+static const Command command = {
+    .name = "report",
+    .group = GROUP_READ,
+    .usage = "[KIND]",
+    .summary = "Say where the page faults come from, and why",
+    .details = "With no KIND: the summary, regions and functions on one screen. The kinds:",
+    .options = {input_options, format_options, options, filter_options},
+    .kind_at = report_kind_at,
+    .run = run,
+};
+REGISTER(commands, command);
