@@ -94,11 +94,17 @@ void outfile_free(OutFile *file) {
     g_free(file);
 }
 
-bool outfile_commit(OutFile *file, GError **error) {
-    if (fflush(file->stream) || ferror(file->stream) ||
-        (file->stream != stdout && fclose(g_steal_pointer(&file->stream))) ||
-        (file->temporary && rename(file->temporary, file->path)))
+bool outfile_publish(OutFile *file, GError **error) {
+    if (file->temporary && rename(file->temporary, file->path))
         return fail_errno(error, "cannot write %s", file->path);
     g_clear_pointer(&file->temporary, g_free);
+    file->appending = false;
     return true;
+}
+
+bool outfile_commit(OutFile *file, GError **error) {
+    if (fflush(file->stream) || ferror(file->stream) ||
+        (file->stream != stdout && fclose(g_steal_pointer(&file->stream))))
+        return fail_errno(error, "cannot write %s", file->path);
+    return outfile_publish(file, error);
 }

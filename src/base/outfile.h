@@ -25,3 +25,5 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(OutFile, outfile_free)
 
 // Checks every write so far, closes the stream and puts the file in place.
 bool outfile_commit(OutFile *file, GError **error);
+// Puts it in place early, for a file that others read while it grows. Nothing is taken back then.
+bool outfile_publish(OutFile *file, GError **error);

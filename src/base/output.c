@@ -52,6 +52,8 @@ void output_begin_text(Output *output) {
 void output_verbatim(Output *output, const char *line) {
     if (output->format != FORMAT_TEXT)
         return;
+    if (output->buffer->len >= OUTPUT_FLUSH_AT)
+        output_flush(output);
     output_begin_text(output);
     escape_for_terminal(output->buffer, line);
     g_string_append_c(output->buffer, '\n');
@@ -76,8 +78,10 @@ static void write_prose(Output *output, const char *text) {
         g_string_append(output->notes, output->notes->len ? ",\n  " : "\n  ");
         escape_for_json(output->notes, text);
     } else if (output->format == FORMAT_TEXT) {
-        size_t start = output->buffer->len + output->wants_gap;
-        output_verbatim(output, text);
+        output_begin_text(output);
+        size_t start = output->buffer->len;
+        escape_for_terminal(output->buffer, text);
+        g_string_append_c(output->buffer, '\n');
         if (output->width)
             wrap(output->buffer, start, MIN(output->width, LONGEST_PROSE_LINE));
     }

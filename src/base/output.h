@@ -46,5 +46,7 @@ void output_flush(Output *output);
 // Ends the document and flushes it. The stream stays open.
 bool output_finish(Output *output, GError **error);
 
+enum { OUTPUT_FLUSH_AT = 1 << 16 }; // bytes in the buffer
+
 // For table.c: writes the blank line that is due, if one is.
 void output_begin_text(Output *output);

@@ -5,7 +5,6 @@
 #include <string.h>
 
 enum {
-    FLUSH_AT = 1 << 16,
     GUTTER = 2,
     NARROWEST_NAME = 12,
     WIDEST_NAME = 60, // off a terminal, a longer name is kept whole and pushes its row aside
@@ -200,7 +199,7 @@ static void release_single_row(Table *table) {
 static void end_row(Table *table) {
     Output *output = table->output;
     // Before the row's end is written, because the last row of JSON must lose its comma again.
-    if (output->buffer->len >= FLUSH_AT)
+    if (output->buffer->len >= OUTPUT_FLUSH_AT)
         output_flush(output);
     table->next = table->slots;
     table->rows++;

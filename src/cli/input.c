@@ -89,14 +89,27 @@ void input_show_progress(void) {
     }
 }
 
+static void warn_if_cut_short(const Trace *trace) {
+    if (trace->state == TRACE_CUT_SHORT)
+        say("%s was cut short (truncated, or its recorder died); it is readable up to the cut, "
+            "with %s record%s",
+            trace->path, pretty_count(trace->records).text, plural(trace->records));
+}
+
 Trace *input_open(const char *path, GError **error) {
     Trace *trace = trace_open(path, error);
-    if (trace && trace->state == TRACE_CUT_SHORT)
-        say("%s was cut short (truncated, or its recorder died); reading the %s record%s before "
-            "the cut",
-            path, pretty_count(trace->records).text, plural(trace->records));
+    if (!trace)
+        return NULL;
+    warn_if_cut_short(trace);
     input_show_progress();
     return trace;
+}
+
+bool input_refresh(Trace *trace, GError **error) {
+    if (!trace_refresh(trace, error))
+        return false;
+    warn_if_cut_short(trace);
+    return true;
 }
 
 int input_finish(const Trace *trace, Output *output, GError **error) {
