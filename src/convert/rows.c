@@ -38,9 +38,7 @@ uint32_t rows_task(Rows *rows, uint32_t pid, uint32_t tid, const char *name) {
 static uint32_t file_row(Rows *rows, const char *path) {
     if (*path != '/')
         return 0;
-    static const File blank; // interning compares padding too
-    File file = blank;
-    file.path = tables_intern_string(rows->tables, path);
+    File file = {.path = tables_intern_string(rows->tables, path)};
     return tables_intern(rows->tables, TABLE_FILES, &file);
 }
 
@@ -93,9 +91,6 @@ uint32_t rows_frame(Rows *rows, uint32_t outer, uint32_t function, uint32_t offs
 }
 
 uint32_t rows_stack(Rows *rows, uint32_t frame, uint64_t pc) {
-    static const Stack blank;
-    Stack stack = blank;
-    stack.frame = frame;
-    stack.bias = pc - tables_frame(rows->tables, frame)->offset;
+    Stack stack = {frame, pc - tables_frame(rows->tables, frame)->offset};
     return tables_intern(rows->tables, TABLE_STACKS, &stack);
 }

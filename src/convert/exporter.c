@@ -1,0 +1,3 @@
+#include "src/convert/exporter.h"
+
+DEFINE_REGISTRY(exporters, Exporter, exporter_at)

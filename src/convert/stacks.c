@@ -1,0 +1,77 @@
+#include "src/convert/stacks.h"
+
+#include "decode/idmap.h"
+
+// Gives the keys of a map ids in the order in which they come.
+static uint32_t dense_id(IdMap *map, uint32_t high, uint32_t low) {
+    uint32_t *id = idmap_claim(map, (uint64_t)high << 32 | low);
+    if (*id == IDMAP_NONE)
+        *id = map->count - 1;
+    return *id;
+}
+
+typedef struct {
+    const Tables *tables;
+    IdMap places, contexts, rows; // each key is the id of the one before, and one more field
+    GArray *counts;
+} Counter;
+
+static StackCount *find_count(Counter *counter, const Batch *batch, uint32_t i) {
+    const Tables *tables = counter->tables;
+    StackCount key = {tables_process(tables, tables_task(tables, batch->task[i])->process)->name,
+                      tables_mapping(tables, batch->mapping[i])->region, batch->stack[i],
+                      flags_event(batch->flags[i])};
+    uint32_t place = dense_id(&counter->places, key.process, key.region);
+    uint32_t row =
+        dense_id(&counter->rows, dense_id(&counter->contexts, place, key.event), key.stack);
+    if (row == counter->counts->len)
+        g_array_append_val(counter->counts, key);
+    return &g_array_index(counter->counts, StackCount, row);
+}
+
+GArray *stacks_count(Trace *trace, const Filter *filter, GError **error) {
+    Columns columns = COLUMN_FLAGS | COLUMN_TASK | COLUMN_MAPPING | COLUMN_STACK | COLUMN_DURATION;
+    g_autoptr(Scan) scan = scan_new(trace, filter, columns, 0, error);
+    if (!scan)
+        return NULL;
+    g_autoptr(GArray) counts = g_array_new(false, false, sizeof(StackCount));
+    Counter counter = {trace->tables, .counts = counts};
+    uint32_t unwanted = FLAG_ASYN & ~filter->flags;
+    for (const Batch *batch; (batch = scan_next(scan));)
+        for (uint32_t i = 0; i < batch->count; i++) {
+            if (batch->flags[i] & unwanted && flags_event(batch->flags[i]) == EVENT_IN)
+                continue;
+            StackCount *count = find_count(&counter, batch, i);
+            count->records++;
+            count->major += (batch->flags[i] & FLAG_MAJ) != 0;
+            count->duration += batch->duration[i];
+        }
+    idmap_clear(&counter.places);
+    idmap_clear(&counter.contexts);
+    idmap_clear(&counter.rows);
+    return scan_finish(scan, error) ? g_steal_pointer(&counts) : NULL;
+}
+
+uint32_t stacks_main_events(const GArray *counts, const Filter *filter) {
+    if (filter->events)
+        return filter->events;
+    uint32_t present = 0;
+    for (unsigned i = 0; i < counts->len; i++)
+        present |= 1U << g_array_index(counts, StackCount, i).event;
+    static const EventKind preferred[] = {EVENT_SAMPLE, EVENT_IN, EVENT_ENTER};
+    for (size_t i = 0; i < G_N_ELEMENTS(preferred); i++)
+        if (present >> preferred[i] & 1)
+            return 1U << preferred[i];
+    return present;
+}
+
+void stack_frames(const Tables *tables, uint32_t stack, GArray *frames) {
+    g_array_set_size(frames, 0);
+    for (uint32_t id = tables_stack(tables, stack)->frame; id; id = tables_frame(tables, id)->outer)
+        g_array_append_val(frames, id);
+}
+
+const char *function_name(const Tables *tables, uint32_t function) {
+    const char *name = tables_string(tables, tables_function(tables, function)->name);
+    return *name ? name : "[unknown]";
+}
