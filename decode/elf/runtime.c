@@ -29,10 +29,10 @@ bool runtime_is_library(const char *name) {
 static bool is_c_runtime(const char *name) {
     return globs_match(GLOBS("malloc", "calloc", "realloc", "free", "posix_memalign",
                              "aligned_alloc", "memalign", "memset", "memcpy", "memmove", "_start",
-                             "_init", "_fini", "frame_dummy", "register_tm_clones",
-                             "deregister_tm_clones", "__do_global_dtors_aux", "__libc_csu_*",
-                             "__cxa_*", "__gxx_personality_*", "_Unwind_*", "__rust_*", "__rdl_*",
-                             "__rg_*", "__asan_*", "__interceptor_*"),
+                             "_dl_relocate_static_pie", "_init", "_fini", "frame_dummy",
+                             "register_tm_clones", "deregister_tm_clones", "__do_global_dtors_aux",
+                             "__libc_csu_*", "__cxa_*", "__gxx_personality_*", "_Unwind_*",
+                             "__rust_*", "__rdl_*", "__rg_*", "__asan_*", "__interceptor_*"),
                        name);
 }
 
@@ -119,7 +119,8 @@ void runtime_add_ifunc_targets(ElfFile *file, GArray *functions) {
         if (!ifunc->is_ifunc)
             continue;
         Symbol target = {.address = (uintptr_t)dlsym(own_libc(), ifunc->name) - loaded->l_addr,
-                         .name = ifunc->name};
+                         .name = ifunc->name,
+                         .length = ifunc->length};
         if (elf_file_segment_at(file, target.address))
             g_array_append_val(functions, target);
     }
@@ -143,7 +144,8 @@ static const Library linkable[] = {
     {"__libc_start_main",
      GLOBS("__libc_*", "_IO_*", "_dl_*", "_nl_*", "_int_malloc", "_int_free", "__gconv*",
            "__pthread_*", "__nptl_*", "_nss_*", "__nss_*", "__tunable*", "__mpn_*", "__*_internal",
-           "__*_sse2*", "__*_ssse3", "__*_avx*", "__*_evex*", "_Unwind_*", "__malloc_*")},
+           "__*_sse2*", "__*_ssse3", "__*_avx*", "__*_evex*", "_Unwind_*", "__malloc_*",
+           "__assert_fail*", "__gcc_personality_v0", "call_fini", "handle_amd", "handle_zhaoxin")},
     {"mallctl", GLOBS("je_*")},
     {"je_mallctl", GLOBS("je_*")},
     {"_rjem_malloc", GLOBS("_rjem_*")},

@@ -4,6 +4,7 @@
 
 // How far to look back, past labels and nested symbols, for one that covers an address.
 enum { MAX_NESTED = 16 };
+enum { MAX_MEASURED = 64 };
 
 bool symbols_are_complete(ElfFile *file) {
     return elf_file_section_of_type(file, SHT_SYMTAB).handle;
@@ -41,6 +42,7 @@ GArray *symbols_read(ElfFile *file, SymbolKind kind) {
             .is_local = GELF_ST_BIND(entry.st_info) == STB_LOCAL,
             .is_ifunc = GELF_ST_TYPE(entry.st_info) == STT_GNU_IFUNC,
         };
+        symbol.length = strnlen(symbol.name, MAX_MEASURED);
         g_array_append_val(symbols, symbol);
     }
     symbols_sort(symbols);
@@ -117,9 +119,10 @@ const Symbol *symbols_find(const GArray *symbols, uint64_t address) {
 }
 
 const Symbol *symbols_named(const GArray *symbols, const char *name) {
+    size_t length = strnlen(name, MAX_MEASURED);
     for (unsigned i = 0; i < symbols->len; i++) {
         const Symbol *symbol = &g_array_index(symbols, Symbol, i);
-        if (symbol->name[0] == name[0] && g_str_equal(symbol->name, name))
+        if (symbol->length == length && g_str_equal(symbol->name, name))
             return symbol;
     }
     return NULL;

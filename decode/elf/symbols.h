@@ -6,6 +6,7 @@
 typedef struct {
     uint64_t address, size;
     const char *name; // raw, as the linker knows it; it lasts as long as its file
+    uint32_t length;  // of a short name; it spares searches a cache miss
     bool is_local;
     bool is_ifunc;   // the address is that of a resolver
     bool is_runtime; // set by runtime_mark_linked_in()
