@@ -69,9 +69,9 @@ bool perf_map_update(PerfMap *map, bool is_final) {
     unsigned known = map->functions->len;
     struct stat status;
     // The JVM writes its whole map anew, each time that it is asked for one.
-    if (is_final && !fstat(map->fd, &status) && status.st_size < map->consumed)
+    if (!fstat(map->fd, &status) && status.st_size < map->consumed)
         map->consumed = 0;
-    g_autofree char *chunk = g_malloc(CHUNK_BYTES);
+    char chunk[CHUNK_BYTES];
     for (ssize_t size; map->consumed < MAX_MAP_BYTES &&
                        (size = pread(map->fd, chunk, CHUNK_BYTES, map->consumed)) > 0;) {
         if (is_final && size < CHUNK_BYTES)

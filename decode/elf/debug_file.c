@@ -51,7 +51,7 @@ static void add_linked_paths(Search *search, ElfFile *file, const char *path) {
 }
 
 static uint32_t checksum_of(int fd) {
-    g_autofree uint8_t *chunk = g_malloc(CHUNK_BYTES);
+    uint8_t chunk[CHUNK_BYTES];
     uLong sum = 0;
     posix_fadvise(fd, 0, 0, POSIX_FADV_SEQUENTIAL);
     for (ssize_t at = 0, size; (size = pread(fd, chunk, CHUNK_BYTES, at)) > 0; at += size)
@@ -100,11 +100,14 @@ ElfFile *debug_file_embedded(ElfFile *file) {
     if (!data)
         return NULL;
     // Only the pages that are filled cost anything.
-    g_autofree uint8_t *bytes = g_try_malloc(MAX_EMBEDDED_BYTES);
+    uint8_t *bytes = g_try_malloc(MAX_EMBEDDED_BYTES);
     uint64_t memory_limit = MAX_EMBEDDED_BYTES;
     size_t consumed = 0, size = 0;
-    if (!bytes || lzma_stream_buffer_decode(&memory_limit, 0, NULL, data->d_buf, &consumed,
-                                            data->d_size, bytes, &size, MAX_EMBEDDED_BYTES))
-        return NULL;
-    return elf_file_from_bytes(bytes, size);
+    ElfFile *embedded = NULL;
+    if (bytes &&
+        lzma_stream_buffer_decode(&memory_limit, 0, NULL, data->d_buf, &consumed, data->d_size,
+                                  bytes, &size, MAX_EMBEDDED_BYTES) == LZMA_OK)
+        embedded = elf_file_from_bytes(bytes, size);
+    g_free(bytes);
+    return embedded;
 }

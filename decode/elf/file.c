@@ -5,7 +5,12 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { BLOCK_BYTES = 4096, MAX_NOTE_BYTES = 1 << 16, MAX_BUILD_ID_BYTES = 64 };
+enum {
+    BLOCK_BYTES = 4096,
+    MAX_NOTE_BYTES = 1 << 16,
+    MAX_BUILD_ID_BYTES = 64,
+    MAX_SECTION_BYTES = 1 << 30
+};
 
 static bool is_unchanged(const ElfFile *file) {
     struct stat now;
@@ -138,7 +143,11 @@ Section elf_file_section_at(ElfFile *file, uint64_t address) {
 }
 
 Elf_Data *elf_file_contents(ElfFile *file, Elf_Scn *section) {
-    Elf_Data *data = section && is_unchanged(file) ? elf_getdata(section, NULL) : NULL;
+    GElf_Shdr header;
+    if (!gelf_getshdr(section, &header) || header.sh_size > MAX_SECTION_BYTES ||
+        !is_unchanged(file))
+        return NULL;
+    Elf_Data *data = elf_getdata(section, NULL);
     return data && data->d_buf && data->d_size ? data : NULL;
 }
 

@@ -64,20 +64,20 @@ const ElfFile *module_file(const Module *module) {
     return module->file;
 }
 
-static void find_symbol_file(Module *module) {
-    ElfFile *file = module->symbol_file = module->file;
+static ElfFile *find_symbol_file(const Module *module) {
+    ElfFile *file = module->file;
     if (symbols_are_complete(file))
-        return;
+        return file;
     g_autoptr(ElfFile) debug = debug_file_find(file, module->path, file->build_id, module->pid);
-    if (debug && symbols_are_complete(debug))
-        module->symbol_file = g_steal_pointer(&debug);
-    else
-        module->embedded = debug_file_embedded(file);
+    return debug && symbols_are_complete(debug) ? g_steal_pointer(&debug) : file;
 }
 
 static GArray *read_symbols(Module *module, SymbolKind kind) {
-    if (!module->symbol_file)
-        find_symbol_file(module);
+    if (!module->symbol_file) {
+        module->symbol_file = find_symbol_file(module);
+        if (!symbols_are_complete(module->symbol_file))
+            module->embedded = debug_file_embedded(module->file);
+    }
     GArray *symbols = symbols_read(module->symbol_file, kind);
     if (module->embedded) {
         g_autoptr(GArray) more = symbols_read(module->embedded, kind);
@@ -180,9 +180,9 @@ const ModuleFunction *module_function_at(Module *module, uint64_t address) {
     return function;
 }
 
-bool module_has_collector(Module *module) {
+bool module_blames_collector(Module *module) {
     load_functions(module);
-    return module->collector;
+    return module->collector && !module->go;
 }
 
 Recipe module_recipe_at(Module *module, Unwinder *unwinder, uint64_t address) {

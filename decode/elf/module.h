@@ -31,6 +31,7 @@ void module_preload(Module *module, bool with_recipes);
 
 // There always is one: code without a symbol is named for its file and its start.
 const ModuleFunction *module_function_at(Module *module, uint64_t address);
-bool module_has_collector(Module *module);
+// Whether it holds a collector that, unlike Go's, is not all runtime code.
+bool module_blames_collector(Module *module);
 Recipe module_recipe_at(Module *module, Unwinder *unwinder, uint64_t address);
 ModuleDatum module_datum_at(Module *module, uint64_t address);

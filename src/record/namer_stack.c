@@ -30,9 +30,9 @@ static Site *site_new(Namer *namer, Image *image, uint64_t address, bool is_retu
     Site *site = g_new0(Site, 1);
     site->serial = ++namer->last_serial;
     namer_fill_site(namer, site, function, address);
-    site->scavenger_reach = namer->scavengers                     ? MAX_FRAMES
-                            : module_has_collector(image->module) ? COLLECTOR_REACH
-                                                                  : 0;
+    site->scavenger_reach = namer->scavengers                        ? MAX_FRAMES
+                            : module_blames_collector(image->module) ? COLLECTOR_REACH
+                                                                     : 0;
     bool may_go_on = namer->mode == STACKS_FULL || site->is_runtime || site->scavenger_reach;
     if (namer->mode != STACKS_NONE && may_go_on)
         site->recipe = module_recipe_at(image->module, namer->unwinder, address - is_return);
@@ -142,7 +142,7 @@ NamedStack namer_stack(NamedProcess *process, const Registers *registers, const 
     named.cut_short = walk.stack.wanted > size;
     if (!wants_caller && !named.scavenger)
         named.scavenger = finds_scavenger_beyond(&walk);
-    named.bytes_used = walk.stack.wanted;
+    named.bytes_used = MAX(walk.stack.wanted, recipe_has_caller(&sites[0]->recipe));
 
     uint32_t *stack = idmap_claim(&namer->stacks, hash);
     if (G_UNLIKELY(*stack == IDMAP_NONE))

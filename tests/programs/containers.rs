@@ -2,10 +2,11 @@
 mod shop {
     #[inline(never)]
     pub fn stock(count: usize) -> Vec<u8> {
-        std::hint::black_box(vec![1; count])
+        vec![1; count]
     }
 }
 
 fn main() {
-    shop::stock(std::hint::black_box(101 * 4096));
+    let items = shop::stock(std::env::args().count() * 101 * 4096);
+    assert_eq!(items.last(), Some(&1));
 }
