@@ -73,7 +73,7 @@ static ElfFile *find_symbol_file(const Module *module) {
 }
 
 static GArray *read_symbols(Module *module, SymbolKind kind) {
-    if (!module->symbol_file) {
+    if (!module->functions && !module->variables) {
         module->symbol_file = find_symbol_file(module);
         if (!symbols_are_complete(module->symbol_file))
             module->embedded = debug_file_embedded(module->file);

@@ -52,7 +52,7 @@ GArray *symbols_read(ElfFile *file, SymbolKind kind) {
 // A radix sort: the recorder waits for this, and a large program has 100,000 functions.
 void symbols_sort(GArray *symbols) {
     enum { DIGIT_BITS = 11, DIGITS = 1 << DIGIT_BITS };
-    g_autofree Symbol *spare = g_new(Symbol, symbols->len);
+    Symbol *spare = g_new(Symbol, symbols->len);
     Symbol *from = (Symbol *)symbols->data, *to = spare;
     uint64_t varying = 0;
     for (unsigned i = 0; i < symbols->len; i++)
@@ -71,6 +71,7 @@ void symbols_sort(GArray *symbols) {
     }
     if (symbols->len && from == spare)
         memcpy(to, from, symbols->len * sizeof(Symbol));
+    g_free(spare);
 }
 
 unsigned symbols_rank(const GArray *symbols, uint64_t address) {

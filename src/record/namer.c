@@ -124,14 +124,14 @@ uint32_t namer_datum(Namer *namer, const Mapping *mapping, uint64_t address) {
     if (!image)
         return 0;
     address -= mapping->bias;
-    if (image->recent_datum.start <= address && address < image->recent_datum.end)
-        return image->recent_datum.id;
+    DatumRange *recent = &image->recent_data[(address >> RECENT_DATA_SHIFT) % RECENT_DATA];
+    if (recent->start <= address && address < recent->end)
+        return recent->id;
     ModuleDatum found = module_datum_at(image->module, address);
     g_autofree char *variable = demangle(found.variable, NULL);
     Datum row = {tables_intern_string(namer->tables, found.section),
                  tables_intern_string(namer->tables, variable)};
-    image->recent_datum.start = found.start;
-    image->recent_datum.end = found.end;
-    image->recent_datum.id = row.section ? tables_intern(namer->tables, TABLE_DATA, &row) : 0;
-    return image->recent_datum.id;
+    *recent = (DatumRange){found.start, found.end,
+                           row.section ? tables_intern(namer->tables, TABLE_DATA, &row) : 0};
+    return recent->id;
 }

@@ -15,15 +15,19 @@ typedef struct {
     uint32_t frame; // of JIT code alone, which has no callers and may be renamed
 } Site;
 
+typedef struct {
+    uint64_t start, end;
+    uint32_t id;
+} DatumRange;
+
+enum { RECENT_DATA = 128, RECENT_DATA_SHIFT = 12 };
+
 // An ELF file, and what has been named in it.
 typedef struct {
     Module *module;
     uint32_t file;
-    GHashTable *sites; // by site_key() of their ELF address
-    struct {
-        uint64_t start, end;
-        uint32_t id;
-    } recent_datum;
+    GHashTable *sites;                   // by site_key() of their ELF address
+    DatumRange recent_data[RECENT_DATA]; // by page
 } Image;
 
 typedef struct {

@@ -110,7 +110,7 @@ __attribute__((noinline)) static void realign_and_raise(size_t size) {
 
 __attribute__((noinline)) static void sample_in_handler(void) {
     sample.top = (const uint8_t *)__builtin_frame_address(0) + 16;
-    signal(SIGUSR1, handle_signal);
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = handle_signal}, NULL);
     realign_and_raise(depth + 100);
     depth++;
 }
