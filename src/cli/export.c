@@ -34,7 +34,7 @@ static int run(G_GNUC_UNUSED const Invocation *invocation, GError **error) {
         return STATUS_USAGE;
     g_autoptr(Trace) trace = input_open(input.path, error);
     g_autoptr(OutFile) file = trace ? outfile_create(path, input.path, error) : NULL;
-    if (!file || !exporter_at(format)->write(trace, &input.filter, file->stream, error) ||
+    if (!file || !exporter_at(format)->write(&(Query){trace, &input.filter}, file->stream, error) ||
         !outfile_commit(file, error))
         return STATUS_FAILED;
     // Like CSV, these formats have no place for what the trace lacks, so that goes to stderr.

@@ -2,9 +2,7 @@
 // it adds with REGISTER(exporters, descriptor).
 #pragma once
 
-#include "decode/scan.h"
-#include "src/base/option.h"
-#include "src/base/registry.h"
+#include "src/report/report.h"
 
 #include <stdio.h>
 
@@ -12,7 +10,7 @@ typedef struct {
     Kind kind;
     bool is_binary;
     // The caller checks the stream for errors.
-    bool (*write)(Trace *trace, const Filter *filter, FILE *stream, GError **error);
+    bool (*write)(const Query *query, FILE *stream, GError **error);
 } Exporter;
 
 const Exporter *exporter_at(size_t index);

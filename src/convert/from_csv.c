@@ -34,12 +34,13 @@ static const char *name_of(const Reader *reader, CsvField field) {
     return text + (first && strchr("=+-@", first));
 }
 
-// An empty field is 0.
+// An empty field is 0, unless the order of the rows depends on it.
 static bool read_number(const Reader *reader, CsvField field, uint64_t limit, uint64_t *number,
                         GError **error) {
     const char *text = text_of(reader, field);
     *number = 0;
-    return !*text || (parse_number(text, 10, number) && *number <= limit) ||
+    bool is_optional = !has(reader, field) || (field != FIELD_SERIAL && field != FIELD_TIME);
+    return (!*text && is_optional) || (parse_number(text, 10, number) && *number <= limit) ||
            source_fail(reader->csv->source, error, text, "is not a valid %s",
                        csv_field_names[field]);
 }

@@ -36,7 +36,7 @@ const char *scan_number(const char *text, unsigned radix, uint64_t *number) {
 
 bool parse_number(const char *text, unsigned radix, uint64_t *number) {
     const char *end = scan_number(text, radix, number);
-    return end && !*end;
+    return end && (!*end || !strcmp(end, ".0"));
 }
 
 bool parse_place(const Source *source, const char *text, unsigned radix, uint64_t *number,

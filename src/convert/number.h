@@ -6,7 +6,7 @@
 // Reads digits up to the first other character, which it returns; NULL if there is no digit or the
 // number needs more than 64 bits. A leading 0x overrides `radix`.
 const char *scan_number(const char *text, unsigned radix, uint64_t *number);
-// The same, for text that must hold nothing else.
+// The same, for text that must hold nothing else but the ".0" that data frames append.
 bool parse_number(const char *text, unsigned radix, uint64_t *number);
 
 // Reads a page number or an address, and explains a failure. With radix 0 it must have 0x.

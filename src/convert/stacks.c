@@ -29,14 +29,14 @@ static StackCount *find_count(Counter *counter, const Batch *batch, uint32_t i) 
     return &g_array_index(counter->counts, StackCount, row);
 }
 
-GArray *stacks_count(Trace *trace, const Filter *filter, GError **error) {
+GArray *stacks_count(const Query *query, GError **error) {
     Columns columns = COLUMN_FLAGS | COLUMN_TASK | COLUMN_MAPPING | COLUMN_STACK | COLUMN_DURATION;
-    g_autoptr(Scan) scan = scan_new(trace, filter, columns, 0, error);
+    g_autoptr(Scan) scan = scan_new(query->trace, query->filter, columns, 0, error);
     if (!scan)
         return NULL;
     g_autoptr(GArray) counts = g_array_new(false, false, sizeof(StackCount));
-    Counter counter = {trace->tables, .counts = counts};
-    uint32_t unwanted = FLAG_ASYN & ~filter->flags;
+    Counter counter = {query->trace->tables, .counts = counts};
+    uint32_t unwanted = FLAG_ASYN & ~query->filter->flags;
     for (const Batch *batch; (batch = scan_next(scan));)
         for (uint32_t i = 0; i < batch->count; i++) {
             if (batch->flags[i] & unwanted && flags_event(batch->flags[i]) == EVENT_IN)

@@ -1,7 +1,7 @@
 // Records counted by stack: what flame graphs and profiles are drawn from.
 #pragma once
 
-#include "decode/scan.h"
+#include "src/report/report.h"
 
 typedef struct {
     StringId process; // its name, so that the runs of one program merge
@@ -12,7 +12,7 @@ typedef struct {
 
 // StackCounts in the order of first appearance. Page-ins that nobody faulted on are left out,
 // unless the filter asks for them.
-GArray *stacks_count(Trace *trace, const Filter *filter, GError **error);
+GArray *stacks_count(const Query *query, GError **error);
 
 // The events to draw where a format has room for one count, as bits 1 << EventKind: those that the
 // filter names, or else the first present of samples, page-ins and calls.

@@ -132,16 +132,16 @@ static void flush(Events *events, FILE *stream) {
     g_string_truncate(events->text, 0);
 }
 
-static bool write_chrome(Trace *trace, const Filter *filter, FILE *stream, GError **error) {
+static bool write_chrome(const Query *query, FILE *stream, GError **error) {
     Columns columns = COLUMN_FLAGS | COLUMN_TIME | COLUMN_MAPPING | COLUMN_ADDRESS | COLUMN_TASK |
                       COLUMN_STACK | COLUMN_DURATION;
-    g_autoptr(Scan) scan = scan_new(trace, filter, columns, 0, error);
+    g_autoptr(Scan) scan = scan_new(query->trace, query->filter, columns, 0, error);
     if (!scan)
         return false;
     g_autoptr(GString) text = g_string_new(NULL);
     g_autoptr(GPtrArray) quoted = g_ptr_array_new_with_free_func(g_free);
-    g_ptr_array_set_size(quoted, (int)trace->tables->strings->len);
-    Events events = {trace->tables, text, quoted};
+    g_ptr_array_set_size(quoted, (int)query->trace->tables->strings->len);
+    Events events = {query->trace->tables, text, quoted};
     put(&events, "{\"displayTimeUnit\":\"ns\",\"traceEvents\":[");
     put_names_and_marks(&events);
     for (const Batch *batch; !ferror(stream) && (batch = scan_next(scan));)

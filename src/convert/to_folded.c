@@ -23,11 +23,12 @@ static void write_stack(const FlameNode *nodes, uint32_t leaf, FILE *stream) {
     fprintf(stream, "%s%" PRIu64 "\n", line->str, nodes[leaf].own);
 }
 
-static bool write_folded(Trace *trace, const Filter *filter, FILE *stream, GError **error) {
-    g_autoptr(GArray) counts = stacks_count(trace, filter, error);
+static bool write_folded(const Query *query, FILE *stream, GError **error) {
+    g_autoptr(GArray) counts = stacks_count(query, error);
     if (!counts)
         return false;
-    g_autoptr(GArray) tree = flame_build(trace->tables, counts, stacks_main_events(counts, filter));
+    g_autoptr(GArray) tree =
+        flame_build(query->trace->tables, counts, stacks_main_events(counts, query->filter));
     const FlameNode *nodes = &g_array_index(tree, FlameNode, 0);
     for (uint32_t node = 1; node < tree->len; node++)
         if (nodes[node].own)

@@ -2,48 +2,47 @@
 #include "src/convert/numbering.h"
 #include "src/convert/oracle.h"
 
-// For each reference, newest first, how many references later its page is used again; 0 for never.
-static bool find_distances(Trace *trace, const Filter *filter, GArray *distances, GError **error) {
-    g_autoptr(Scan) scan =
-        scan_new(trace, filter, COLUMN_PAGE | COLUMN_FLAGS, SCAN_REFERENCES | SCAN_BACKWARD, error);
-    if (!scan)
-        return false;
-    g_autofree uint32_t *next_use = g_new0(uint32_t, trace->page_count + 1); // from the end, from 1
-    for (const Batch *batch; (batch = scan_next(scan));) {
-        uint32_t position = distances->len;
-        if (position > INT32_MAX)
-            return fail(error, "oracle takes 2^31 references at most: cut the trace with --last");
-        g_array_set_size(distances, position + batch->count);
-        for (uint32_t i = batch->count; i--;) {
-            uint32_t *next = &next_use[batch->page[i]];
-            position++;
-            g_array_index(distances, uint32_t, position - 1) = *next ? position - *next : 0;
-            *next = flags_given_back(batch->flags[i]) ? 0 : position;
-        }
-    }
-    return scan_finish(scan, error);
+typedef struct {
+    FILE *stream;
+    GArray *next; // for each reference, the position from 1 of its page's next one, or 0
+    uint32_t written;
+} Oracle;
+
+static void keep_ids(void *ids, const uint32_t *pages, uint32_t count) {
+    g_array_append_vals(ids, pages, count);
 }
 
-static bool write_oracle(Trace *trace, const Filter *filter, FILE *stream, GError **error) {
-    g_autoptr(GArray) distances = g_array_new(false, false, sizeof(uint32_t));
-    g_autoptr(Numbering) numbering = numbering_new(trace, filter, error);
-    if (!numbering || !find_distances(trace, filter, distances, error))
-        return false;
-    g_autofree OracleRecord *records = g_new(OracleRecord, BATCH_CAPACITY);
-    const uint64_t *numbers;
-    uint32_t position = 0;
-    for (uint32_t count; !ferror(stream) && (count = numbering_next(numbering, &numbers));) {
-        if (count > distances->len - position)
-            return fail(error, "%s changed while it was read", trace->path);
-        for (uint32_t i = 0; i < count; i++) {
-            int64_t distance = g_array_index(distances, uint32_t, distances->len - ++position);
-            records[i] =
-                (OracleRecord){GUINT32_TO_LE(position), GUINT64_TO_LE(numbers[i]), GUINT32_TO_LE(1),
-                               GINT64_TO_LE(distance ? position + distance : -1)};
-        }
-        fwrite(records, sizeof *records, count, stream);
+static void replace_with_next_uses(GArray *ids, uint32_t page_count) {
+    g_autofree uint32_t *next_use = g_new0(uint32_t, page_count + 1);
+    for (uint32_t position = ids->len; position; position--) {
+        uint32_t *entry = &g_array_index(ids, uint32_t, position - 1), page = *entry;
+        *entry = next_use[page];
+        next_use[page] = position;
     }
-    return numbering_finish(numbering, error);
+}
+
+static void write_records(void *state, const uint64_t *numbers, uint32_t count) {
+    Oracle *oracle = state;
+    OracleRecord records[MOST_NUMBERS];
+    count = MIN(count, oracle->next->len - oracle->written);
+    for (uint32_t i = 0; i < count; i++) {
+        int64_t next = g_array_index(oracle->next, uint32_t, oracle->written++);
+        records[i] = (OracleRecord){GUINT32_TO_LE(oracle->written), GUINT64_TO_LE(numbers[i]),
+                                    GUINT32_TO_LE(1), GINT64_TO_LE(next ? next : -1)};
+    }
+    fwrite(records, sizeof *records, count, oracle->stream);
+}
+
+static bool write_oracle(const Query *query, FILE *stream, GError **error) {
+    uint64_t last = query->filter->last ? query->filter->last : UINT64_MAX;
+    if (MIN(query->trace->records, last) > INT32_MAX)
+        return fail(error, "oracle takes 2^31 records at most: cut the trace with --last");
+    g_autoptr(GArray) next = g_array_new(false, false, sizeof(uint32_t));
+    ReferenceString string = {query, STRING_FRESH_IDS};
+    if (!string_feed(&string, keep_ids, next, NULL, error))
+        return false;
+    replace_with_next_uses(next, string_page_count(&string));
+    return numbers_feed(query, write_records, &(Oracle){stream, next}, error);
 }
 
 static const Exporter oracle = {

@@ -145,8 +145,8 @@ static bool write_gzip(const GByteArray *bytes, FILE *stream, GError **error) {
     return (gzclose(file) == Z_OK && is_written) || fail_errno(error, "cannot write the profile");
 }
 
-static bool write_pprof(Trace *trace, const Filter *filter, FILE *stream, GError **error) {
-    g_autoptr(GArray) counts = stacks_count(trace, filter, error);
+static bool write_pprof(const Query *query, FILE *stream, GError **error) {
+    g_autoptr(GArray) counts = stacks_count(query, error);
     if (!counts)
         return false;
     g_autoptr(GByteArray) profile = g_byte_array_new();
@@ -154,9 +154,9 @@ static bool write_pprof(Trace *trace, const Filter *filter, FILE *stream, GError
     g_autoptr(GByteArray) part = g_byte_array_new();
     g_autoptr(GHashTable) string_ids = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GArray) frames = g_array_new(false, false, sizeof(uint32_t));
-    uint32_t events = trace->events_seen | 1U << EVENT_IN;
-    Encoder encoder = {trace->tables, events, profile, message, part, string_ids};
-    put_header(&encoder, stacks_main_events(counts, filter));
+    uint32_t events = query->trace->events_seen | 1U << EVENT_IN;
+    Encoder encoder = {query->trace->tables, events, profile, message, part, string_ids};
+    put_header(&encoder, stacks_main_events(counts, query->filter));
     for (unsigned i = 0; i < counts->len; i++)
         put_sample(&encoder, &g_array_index(counts, StackCount, i), frames);
     put_code(&encoder);
