@@ -3,7 +3,7 @@
 
 #include "sim/pages.h"
 
-enum { MAX_GROUP_SIZE = 4096 };
+enum { MAX_GROUP_SIZE = 512 };
 
 typedef struct {
     uint32_t size;   // the faulting page included; 0 for a region with no group

@@ -12,6 +12,9 @@
 // Leaves that bit free, and a few ids for models' own use.
 #define MAX_PAGE_COUNT (PAGE_LEAVES - 16)
 
+// No model looks further than this from a page of the string.
+#define MAX_REACH (UINT64_C(1) << 24)
+
 // A mapping. All files and address spaces are laid out far apart on one line of page positions,
 // so pages are neighbours exactly if their positions are. A position is aligned as its page is.
 typedef struct {
@@ -27,7 +30,7 @@ typedef struct __attribute__((packed, aligned(4))) {
 } Place;
 
 typedef struct {
-    uint32_t page_count, region_count;
+    uint32_t page_count, extent_count, region_count;
     Place *places; // by page id
     Extent *extents;
 } Layout;

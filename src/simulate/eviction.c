@@ -1,11 +1,13 @@
 #include "src/simulate/eviction.h"
 
 #include "src/simulate/jobs.h"
+#include "src/simulate/simulation.h"
 
 #include <string.h>
 
 typedef struct {
     ReferenceString string;
+    uint64_t scale;
     PolicyRun *runs;
     Census *census;      // for the first run to take, unless `next_uses` was made
     uint32_t *next_uses; // the whole string, for clairvoyant policies
@@ -38,13 +40,14 @@ static bool run_policy(void *shared, unsigned index, GError **error) {
     const Policy *policy = policies[run->policy];
     uint32_t id_count = policy->clairvoyant ? sweep->length : string_page_count(&sweep->string);
     g_autoptr(Arena) arena = arena_new();
-    Running running = {policy, policy_create(policy, arena, id_count, run->memory_pages)};
+    uint64_t frames = sampled_frames(run->memory_pages, sweep->scale);
+    Running running = {policy, policy_create(policy, arena, id_count, frames)};
     Census *census = index == 0 && !sweep->next_uses ? sweep->census : NULL;
     if (policy->clairvoyant)
         feed_next_uses(sweep, &running);
     else if (!string_feed(&sweep->string, feed_policy, &running, census, error))
         return false;
-    run->misses = running.misses;
+    run->misses = running.misses * sweep->scale;
     return true;
 }
 
@@ -68,9 +71,12 @@ static bool foresee(Sweep *sweep, Arena *arena, GError **error) {
 bool simulate_policies(const Query *query, PolicyRun *runs, unsigned count, Census *census,
                        GError **error) {
     g_autoptr(Arena) arena = arena_new();
-    Sweep sweep = {{query, STRING_FRESH_IDS}, runs, census};
+    Sweep sweep = {{query, STRING_FRESH_IDS}, sample_scale(query->trace), runs, census};
     for (unsigned i = 0; i < count && !sweep.next_uses; i++)
         if (policies[runs[i].policy]->clairvoyant && !foresee(&sweep, arena, error))
             return false;
-    return jobs_run(count, run_policy, &sweep, error);
+    if (!jobs_run(count, run_policy, &sweep, error))
+        return false;
+    *census = (Census){census->references * sweep.scale, census->first_references * sweep.scale};
+    return true;
 }

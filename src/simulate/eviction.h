@@ -10,6 +10,6 @@ typedef struct {
     uint64_t misses; // the result
 } PolicyRun;
 
-// Does the runs on all cores.
+// Does one run or more, on all cores. On a sampled trace, the counts are scaled up.
 bool simulate_policies(const Query *query, PolicyRun *runs, unsigned count, Census *census,
                        GError **error);

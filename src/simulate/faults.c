@@ -41,7 +41,8 @@ static void keep_while_few(void *state, const uint32_t *changes, uint32_t count)
 
 Faults *faults_new(const Query *query, uint64_t frames, bool keep, GError **error) {
     g_autoptr(Faults) faults = g_new0(Faults, 1);
-    faults->string = (ReferenceString){query, frames ? STRING_GIVEN_BACK : STRING_PAGE_OUTS};
+    faults->string =
+        (ReferenceString){query, frames == UNTIL_PAGED_OUT ? STRING_PAGE_OUTS : STRING_GIVEN_BACK};
     faults->frames = frames;
     faults->kept = keep ? g_array_new(false, false, sizeof(uint32_t)) : NULL;
     return pass(faults, keep_while_few, faults, faults, error) ? g_steal_pointer(&faults) : NULL;

@@ -12,7 +12,10 @@ typedef struct {
     GArray *kept; // what faults_feed() gives, unless that is too much to keep
 } Faults;
 
-// A page is resident while an LRU of `frames` pages holds it or, with 0, until its `out` record.
+#define UNTIL_PAGED_OUT 0
+#define NEVER_EVICTED UINT64_MAX
+
+// A page is resident while an LRU of `frames` pages holds it, or else until its `out` record.
 // Counts the faults; with `keep`, also saves later passes their work if it can.
 Faults *faults_new(const Query *query, uint64_t frames, bool keep, GError **error);
 void faults_free(Faults *faults);

@@ -34,8 +34,7 @@ static void add_counts(GroupCounts *sum, GroupCounts counts) {
 }
 
 static int by_faults(const void *a, const void *b) {
-    uint64_t first = ((const Row *)a)->counts.faults, second = ((const Row *)b)->counts.faults;
-    return (first < second) - (first > second);
+    return larger_first(((const Row *)a)->counts.faults, ((const Row *)b)->counts.faults);
 }
 
 // `whole` is given for the total's row alone.
@@ -151,7 +150,7 @@ static bool count_lru_misses(const Query *query, Outcome *outcome, GError **erro
 static bool simulate(const Query *query, Outcome *outcome, Arena *arena, GError **error) {
     g_autoptr(Faults) faults = NULL;
     if (!classic) {
-        uint64_t frames = outcome->memory ? outcome->memory - outcome->fifo : 0;
+        uint64_t frames = outcome->memory ? outcome->memory - outcome->fifo : UNTIL_PAGED_OUT;
         if (!(faults = faults_new(query, frames, true, error)))
             return false;
         outcome->census = faults->census;

@@ -2,9 +2,6 @@
 
 #include "decode/idmap.h"
 
-// No model looks further than this from a page of the trace. Origins are multiples of it.
-#define REACH (UINT64_C(1) << 24)
-
 // A file, or a region of an address space.
 typedef struct {
     uint64_t lowest, highest; // page numbers in the trace
@@ -90,12 +87,13 @@ static Place place_in_object(Builder *builder, const Page *page, uint32_t owner)
                                   builder->pieces, &(Piece){id, page->mapping, in_file})};
 }
 
+// Origins are multiples of MAX_REACH, which keeps every page's alignment.
 static void line_up(GArray *objects) {
     uint64_t next = 0;
     for (uint32_t id = 0; id < objects->len; id++) {
         Object *object = &g_array_index(objects, Object, id);
-        object->origin = next + (2 - object->lowest / REACH) * REACH;
-        next = object->origin + (object->highest / REACH + 2) * REACH;
+        object->origin = next + (2 - object->lowest / MAX_REACH) * MAX_REACH;
+        next = object->origin + (object->highest / MAX_REACH + 2) * MAX_REACH;
     }
 }
 
@@ -108,8 +106,8 @@ static Extent make_extent(const Builder *builder, const Piece *piece) {
     uint64_t end = mapping->end == UINT64_MAX
                        ? UINT64_MAX
                        : first + (mapping->end - mapping->start + page_size - 1) / page_size;
-    first = MAX(first, object->lowest - MIN(object->lowest, REACH));
-    end = MIN(end, object->highest + MIN(UINT64_MAX - object->highest, REACH));
+    first = MAX(first, object->lowest - MIN(object->lowest, MAX_REACH));
+    end = MIN(end, object->highest + MIN(UINT64_MAX - object->highest, MAX_REACH));
     return (Extent){
         .first = object->origin + first,
         .length = MAX(end, first) - first,
@@ -139,6 +137,7 @@ bool layout_build(NamedLayout *built, Arena *arena, Trace *trace, LayoutKind kin
     idmap_clear(&builder.piece_ids);
 
     line_up(objects);
+    layout->extent_count = pieces->len;
     layout->extents = ARENA_NEW(arena, Extent, pieces->len);
     for (uint32_t id = 0; id < pieces->len; id++)
         layout->extents[id] = make_extent(&builder, &g_array_index(pieces, Piece, id));

@@ -74,6 +74,7 @@ static bool write_policies(const char *name, uint32_t chosen, const Query *query
         return false;
 
     census_write(output, query->trace, &results.census);
+    warn_if_scaled(output, query->trace, &results.census);
     warn_below_window(output, query->trace, smallest_size(sizes));
     if (results.policy_count > 1 && output->format == FORMAT_TEXT) {
         output_line(output, "Misses by memory size and policy:");

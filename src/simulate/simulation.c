@@ -1,8 +1,10 @@
 #include "src/simulate/simulation.h"
 
+#include <math.h>
+
 DEFINE_REGISTRY(simulations, Report, simulation_at)
 
-enum { MOST_DEFAULT_SIZES = 8 };
+enum { MOST_DEFAULT_SIZES = 8, GOOD_SAMPLE = 4000, GOOD_SAMPLE_ERROR_PERCENT = 10 };
 
 GArray *memory_option;
 double wrong_cost = 0.1;
@@ -27,7 +29,8 @@ GArray *memory_sizes(const Query *query, GError **error) {
         if (!string_feed(&(ReferenceString){query, STRING_PLAIN}, NULL, NULL, &census, error))
             return NULL;
         add_default_sizes(sizes, MIN(info->window, MAX_PAGE_COUNT),
-                          MIN(census.first_references, query->trace->page_count));
+                          MIN(census.first_references, query->trace->page_count) *
+                              sample_scale(query->trace));
     }
     return g_steal_pointer(&sizes);
 }
@@ -48,6 +51,29 @@ void warn_below_window(Output *output, const Trace *trace, uint64_t pages) {
                     pretty_count(pages).text, pretty_count(window).text);
 }
 
+uint64_t sample_scale(const Trace *trace) {
+    return CLAMP(tables_info(trace->tables)->sample_one_in, 1, MAX_PAGE_COUNT);
+}
+
+uint64_t sampled_frames(uint64_t memory_pages, uint64_t scale) {
+    return MAX((memory_pages + scale / 2) / scale, 1);
+}
+
+void warn_if_scaled(Output *output, const Trace *trace, const Census *census) {
+    uint64_t scale = sample_scale(trace), sampled = census->first_references / scale;
+    if (scale == 1)
+        return;
+    output_warn(output, "Sizes and counts are scaled by %s, from %s sampled page%s.",
+                pretty_count(scale).text, pretty_count(sampled).text, plural(sampled));
+    // The error falls with the square root of the sample's size.
+    if (sampled < GOOD_SAMPLE)
+        output_warn(output,
+                    "That is under %s, so the results are rough: they may be off by %.0f%% or so. "
+                    "Record with a denser --sample.",
+                    pretty_count(GOOD_SAMPLE).text,
+                    GOOD_SAMPLE_ERROR_PERCENT * sqrt((double)GOOD_SAMPLE / MAX(sampled, 1)));
+}
+
 void cell_memory(Table *table, const Trace *trace, uint64_t pages) {
     uint64_t bytes;
     cell_count(table, pages);
@@ -65,4 +91,8 @@ bool option_whole(const Option *option, const char *text, GError **error) {
 void cells_none(Table *table, int count) {
     while (count--)
         cell_none(table);
+}
+
+bool check_limit(const char *option, uint64_t value, uint64_t limit, GError **error) {
+    return value <= limit || fail(error, "%s is limited to %s", option, pretty_count(limit).text);
 }

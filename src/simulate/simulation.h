@@ -8,6 +8,7 @@
 const Report *simulation_at(size_t index);
 
 OptionParser option_whole; // uint64_t, which may be 0
+bool check_limit(const char *option, uint64_t value, uint64_t limit, GError **error);
 
 // The value of --memory, a list of Size; NULL if it was not given.
 extern GArray *memory_option;
@@ -22,6 +23,13 @@ GArray *memory_sizes(const Query *query, GError **error);
 uint64_t smallest_size(const GArray *sizes);
 // Warns if the trace's window hides references that would miss in a memory of this size.
 void warn_below_window(Output *output, const Trace *trace, uint64_t pages);
+
+// A trace that sampled one page in N behaves like the whole in a memory of an Nth the size, with an
+// Nth of the misses (Waldspurger et al., 2015).
+uint64_t sample_scale(const Trace *trace);
+uint64_t sampled_frames(uint64_t memory_pages, uint64_t scale);
+// Says that results were scaled up, as `census` is, and how rough they are if the sample is small.
+void warn_if_scaled(Output *output, const Trace *trace, const Census *census);
 
 // The cells of a memory size: in pages, and for text only, in bytes.
 #define MEMORY_COLUMNS                                                                             \
@@ -41,4 +49,9 @@ extern double wrong_cost;
 
 static inline double net_gain(uint64_t used, uint64_t read) {
     return (double)used - wrong_cost * (double)(read - used);
+}
+
+// For sorting rows.
+static inline int larger_first(uint64_t a, uint64_t b) {
+    return (a < b) - (a > b);
 }
