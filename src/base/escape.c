@@ -74,14 +74,13 @@ void escape_for_json(GString *to, const char *text) {
     g_string_append_c(to, '"');
 }
 
-void shorten_to_width(GString *text, unsigned width) {
+void shorten_to_width(GString *text, unsigned width, unsigned head_width) {
     unsigned left = terminal_width(text->str, text->len);
     if (left <= width)
         return;
-    // The end of a path or of a qualified name says more than its start.
     const char *head = text->str;
-    for (unsigned kept = 0; kept + 2 <= width / 3; head = g_utf8_next_char(head))
-        kept += character_width(g_utf8_get_char(head));
+    for (unsigned kept = 0; (kept += character_width(g_utf8_get_char(head))) < head_width;)
+        head = g_utf8_next_char(head);
     const char *tail = head;
     for (; *tail && left + 1 > width; tail = g_utf8_next_char(tail))
         left -= character_width(g_utf8_get_char(tail));

@@ -13,5 +13,5 @@ void escape_for_json(GString *to, const char *text);
 
 // The columns that text from escape_for_terminal() takes.
 unsigned terminal_width(const char *text, size_t length);
-// Cuts the middle out of such text so that it takes `width` columns at most.
-void shorten_to_width(GString *text, unsigned width);
+// Cuts such text to `width` columns at most, with an ellipsis within the first `head_width`.
+void shorten_to_width(GString *text, unsigned width, unsigned head_width);

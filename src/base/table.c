@@ -17,7 +17,7 @@ typedef enum { SHAPE_FITTED, SHAPE_STREAM, SHAPE_SINGLE } Shape;
 typedef struct {
     Label *lead_in; // in CSV and JSON: what stands before each cell
     Label *title;   // in text, as is the rest
-    bool left;
+    bool left, keeps_start;
     bool narrowed; // to fit the terminal: wider cells are shortened
     unsigned width;
     unsigned end; // of its cells on the line
@@ -103,7 +103,8 @@ static void write_label(Table *table, const Slot *slot, const Label *label) {
         return;
     }
     g_autoptr(GString) text = g_string_sized_new(label->length + CELL_SLACK);
-    shorten_to_width(g_string_append(text, label->text), slot->width);
+    shorten_to_width(g_string_append(text, label->text), slot->width,
+                     slot->keeps_start ? slot->width : slot->width / 3);
     write_aligned(table, slot, text->str, text->len, terminal_width(text->str, text->len));
 }
 
@@ -274,6 +275,7 @@ static void begin_text(Table *table, const TableColumn *column) {
             continue;
         slot->title = label_new(table->output, column->title);
         slot->left = column->width < 0;
+        slot->keeps_start = column->keeps_start;
         slot->width = MAX((unsigned)ABS(column->width), slot->title->width);
     }
     table->held = g_ptr_array_new_with_free_func(g_free);

@@ -19,6 +19,7 @@ typedef struct {
     const char *name;  // in CSV and JSON; NULL leaves the column out of those
     const char *title; // in text; NULL leaves the column out of that
     int width;         // the least, or 0; negative aligns to the left, as cells of text do anyway
+    bool keeps_start;  // a cell too long for the terminal loses its end, not its middle
 } TableColumn;
 
 typedef struct Table Table;

@@ -38,6 +38,7 @@ typedef struct {
 
 Describer *describer_new(const Tables *tables, const Output *output, Lines *lines);
 void describer_free(Describer *describer);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Describer, describer_free)
 
 static inline uint64_t flags_key(uint32_t flags) {
     return flags & (2 * FLAG_LAST_NAMED - 1);

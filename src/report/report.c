@@ -33,3 +33,21 @@ const char *name_or_unknown(const Tables *tables, StringId name) {
 const char *short_name(const char *path) {
     return *path == '/' ? strrchr(path, '/') + 1 : path;
 }
+
+uint32_t files_with(const Tables *tables, uint32_t trait) {
+    uint32_t count = 0;
+    for (uint32_t id = 1; id < tables_count(tables, TABLE_FILES); id++)
+        count += (tables_file(tables, id)->traits & trait) != 0;
+    return count;
+}
+
+void note_unknown_residency(Output *output, const Tables *tables) {
+    uint32_t files = tables_count(tables, TABLE_FILES) - 1;
+    uint32_t unknown = files - files_with(tables, FILE_SWEPT);
+    if (unknown)
+        output_line(
+            output,
+            "Residency is unknown for %s of %s file%s, so their readahead and page-outs are "
+            "not counted: the kernel tells only a file's owner or writer.",
+            pretty_count(unknown).text, pretty_count(files).text, plural(files));
+}

@@ -38,3 +38,7 @@ void note_rows_left_out(const Query *query, Output *output, uint64_t rows);
 const char *name_or_unknown(const Tables *tables, StringId name);
 // What follows a path's last slash. Any other name stays whole.
 const char *short_name(const char *path);
+
+// How many files have this FILE_* trait; and a line about those whose residency is unknown, if any.
+uint32_t files_with(const Tables *tables, uint32_t trait);
+void note_unknown_residency(Output *output, const Tables *tables);

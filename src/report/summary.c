@@ -5,10 +5,6 @@ typedef struct {
     uint64_t major, waited, copied, scavenged, both, retaken, reused;
 } Totals;
 
-typedef struct {
-    uint64_t files, unknown, evicted;
-} Residency;
-
 // A gap to getrusage of up to this many faults for each program is what starting it costs.
 enum { FAULTS_OF_EXEC = 32 };
 
@@ -49,15 +45,6 @@ static bool count(const Query *query, Totals *totals, GError **error) {
     return scan_finish(scan, error);
 }
 
-static Residency survey_files(const Tables *tables) {
-    Residency residency = {.files = tables_count(tables, TABLE_FILES) - 1};
-    for (uint32_t id = 1; id <= residency.files; id++) {
-        residency.unknown += !(tables_file(tables, id)->traits & FILE_SWEPT);
-        residency.evicted += (tables_file(tables, id)->traits & FILE_EVICTED) != 0;
-    }
-    return residency;
-}
-
 // The kernel's count speaks of the whole run, so it says nothing about a part.
 static bool can_compare(const Trace *trace, const Totals *totals) {
     return tables_info(trace->tables)->traits & TRAIT_USAGE && totals->records == trace->records;
@@ -96,14 +83,13 @@ static void write_data(Output *output, const Trace *trace, const Totals *totals)
         totals->async_ins, totals->page_outs, totals->major,        totals->pages,
         totals->waited,    totals->copied,    totals->scavenged,    totals->both,
         totals->retaken,   totals->reused,    info->stacks_dropped, info->elapsed};
-    Residency residency = survey_files(trace->tables);
+    uint32_t swept = files_with(trace->tables, FILE_SWEPT);
+    bool all_swept = swept && swept == tables_count(trace->tables, TABLE_FILES) - 1;
     Table *table = table_begin_single(output, "summary", columns);
     cell_text(table, level_names[info->level]);
     for (size_t i = 0; i < G_N_ELEMENTS(counts); i++)
         cell_count(table, counts[i]);
-    cell_text(table, info->traits & TRAIT_COLD               ? "cold"
-                     : residency.unknown || !residency.files ? "unknown"
-                                                             : "known");
+    cell_text(table, info->traits & TRAIT_COLD ? "cold" : all_swept ? "known" : "unknown");
     if (can_compare(trace, totals)) {
         cell_count(table, info->usage_minor + info->usage_major);
         cell_signed(table, gap_to_usage(info, totals));
@@ -183,19 +169,12 @@ static void explain_gap(Output *output, const Query *query, const Totals *totals
 }
 
 static void explain_residency(Output *output, const Tables *tables) {
-    Residency residency = survey_files(tables);
     if (tables_info(tables)->traits & TRAIT_COLD)
         output_line(output, "A cold start: the program's files were evicted first.");
-    else if (residency.evicted)
+    else if (files_with(tables, FILE_EVICTED))
         output_line(output, "Eviction was asked for, but not all of the program's files are known "
                             "to have left memory.");
-    if (residency.unknown)
-        output_line(
-            output,
-            "Residency is unknown for %s of %s file%s, so their readahead and page-outs are "
-            "not counted: the kernel tells only a file's owner or writer.",
-            pretty_count(residency.unknown).text, pretty_count(residency.files).text,
-            plural(residency.files));
+    note_unknown_residency(output, tables);
 }
 
 static bool write_summary(const Query *query, Output *output, GError **error) {
