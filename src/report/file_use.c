@@ -1,20 +1,16 @@
 #include "src/report/file_use.h"
 
-#include "decode/idmap.h"
 #include "src/report/group.h"
-
-enum { WAS_TOUCHED = 1 << 0, WAS_READ = 1 << 1 };
 
 typedef struct {
     const Tables *tables;
     unsigned shift;
     FileUse *uses;  // by file
-    IdMap *pages;   // by file: page number -> WAS_*
-    uint8_t *known; // by page id: the WAS_* that `pages` holds already, to spare most look-ups
+    uint8_t *known; // by page id: the WAS_* that its FileUse holds already, to spare most look-ups
 } Counter;
 
 static void add_page(Counter *counter, uint32_t file, uint64_t number, uint32_t news) {
-    uint32_t *state = idmap_claim(&counter->pages[file], number);
+    uint32_t *state = idmap_claim(&counter->uses[file].pages, number);
     uint32_t before = *state == IDMAP_NONE ? 0 : *state;
     FileUse *use = &counter->uses[file];
     *state = before | news;
@@ -77,6 +73,10 @@ static int by_touched(const void *a, const void *b) {
     return (first->touched < second->touched) - (first->touched > second->touched);
 }
 
+static void clear_use(void *use) {
+    idmap_clear(&((FileUse *)use)->pages);
+}
+
 GArray *file_uses(const Query *query, GError **error) {
     Trace *trace = query->trace;
     Columns columns = grouping_columns(trace) | COLUMN_MAPPING | COLUMN_ADDRESS;
@@ -85,17 +85,16 @@ GArray *file_uses(const Query *query, GError **error) {
         return NULL;
     uint32_t files = tables_count(trace->tables, TABLE_FILES);
     g_autofree FileUse *uses = g_new0(FileUse, files);
-    g_autofree IdMap *pages = g_new0(IdMap, files);
     g_autofree uint8_t *known = g_malloc0(trace->page_count);
     Counter counter = {trace->tables, __builtin_ctz(tables_info(trace->tables)->page_size), uses,
-                       pages, known};
+                       known};
     for (const Batch *batch; (batch = scan_next(scan));)
         add_batch(&counter, batch);
     count_mapped(&counter);
 
     g_autoptr(GArray) ranked = g_array_new(false, false, sizeof(FileUse));
+    g_array_set_clear_func(ranked, clear_use);
     for (uint32_t file = 1; file < files; file++) {
-        idmap_clear(&pages[file]);
         uses[file].mapped = MAX(uses[file].mapped, uses[file].touched);
         if (uses[file].file)
             g_array_append_val(ranked, uses[file]);
