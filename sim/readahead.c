@@ -1,10 +1,12 @@
 // The rules of mm/filemap.c and mm/readahead.c, as they act on mapped files.
 //
-// A miss reads a window around the fault, and marks a page in its last quarter. A fault on a marked
-// page reads the next window ahead of need, and marks its first page, so a scan misses only once.
-// Code is read from the fault upward, with no mark. No read leaves the mapping. Each file counts
-// its misses less its hits, and above a limit reads single pages. Only a fault can be a hit, so it
-// also matters which pages fault-around has mapped.
+// A miss reads a window around the fault, and marks the page that begins its last quarter. A fault
+// on a marked page reads the next window ahead of need and marks its first page, so a scan misses
+// only once. Code is read from the fault upward, within its mapping, whatever the advice.
+//
+// Two parts of the kernel are left out because they cancel. It gives up on a file whose misses far
+// exceed its hits, but each page that fault-around maps counts as a hit. And fault-around never
+// maps a marked page, so it hides no fault that matters here.
 #include "sim/readahead.h"
 
 #include "sim/chunks.h"
@@ -12,47 +14,42 @@
 
 const char *const map_advice_names[] = {"normal", "random", "sequential", NULL};
 
-enum { MISSES_TO_GIVE_UP = 100, MAX_MISSES = 1000, HEADER_PAGES = 4 };
+enum { HEADER_PAGES = 4 }; // what a short read() at a file's start brings in
 
-// Page numbers, not positions. The last `ahead` pages begin at the mark.
+// In page numbers of the file. The last `ahead` pages begin at the mark.
 typedef struct {
     uint64_t start, size, ahead;
 } Window;
 
-typedef struct {
-    Window window;
-    uint32_t misses;
-    bool is_open;
-} FileState;
-
 struct Readahead {
     const Layout *layout;
     const ReadaheadFile *files;
-    ReadaheadSettings settings;
-    FileState *states;
-    Chunks cache; // marked: for readahead
-    Chunks table; // resident: mapped; marked: touched
+    MapAdvice advice;
+    uint64_t most;   // pages in a window
+    Window *windows; // by file: the latest
+    Chunks cache;    // marked: to set off readahead
+    Chunks touched;
 };
 
-// One reference, with all that bears on it.
 typedef struct {
     Readahead *model;
-    FileState *state;
+    Window *window;
     ReadaheadCounts *counts;
     uint64_t origin, number;
-    uint64_t first, end; // the page numbers that may be read
+    uint64_t file_end, mapping_end;
     bool is_code;
 } Fault;
 
 Readahead *readahead_new(Arena *arena, const Layout *layout, const ReadaheadFile *files,
-                         const ReadaheadSettings *settings) {
+                         MapAdvice advice, uint32_t window) {
     Readahead *model = ARENA_NEW(arena, Readahead, 1);
-    *model = (Readahead){layout,
-                         files,
-                         *settings,
-                         ARENA_NEW(arena, FileState, layout->region_count),
-                         chunks_new(arena),
-                         chunks_new(arena)};
+    *model = (Readahead){.layout = layout,
+                         .files = files,
+                         .advice = advice,
+                         .most = window,
+                         .windows = ARENA_NEW(arena, Window, layout->region_count),
+                         .cache = chunks_new(arena),
+                         .touched = chunks_new(arena)};
     return model;
 }
 
@@ -65,7 +62,7 @@ static bool is_cached(const Fault *fault, uint64_t number) {
 }
 
 static void read_pages(const Fault *fault, Window window) {
-    uint64_t end = MIN(window.start + window.size, fault->end);
+    uint64_t end = MIN(window.start + window.size, fault->file_end);
     uint64_t mark = window.start + window.size - window.ahead;
     if (mark < end && !is_cached(fault, mark))
         cache_chunk(fault, mark)->marked |= chunk_bit(mark);
@@ -78,84 +75,49 @@ static void read_pages(const Fault *fault, Window window) {
 }
 
 static void open_window(const Fault *fault, Window window) {
-    fault->state->window = window;
+    *fault->window = window;
     read_pages(fault, window);
 }
 
-static uint64_t next_size(uint64_t size, uint64_t most) {
-    return size < most / 16 ? 4 * size : MIN(2 * size, most);
-}
-
-// The first page from `number` that is not cached, or `limit`.
-static uint64_t next_absent(const Fault *fault, uint64_t number, uint64_t limit) {
-    while (number < limit && is_cached(fault, number))
-        number++;
-    return number;
-}
-
 static void read_ahead(const Fault *fault) {
-    uint64_t most = fault->model->settings.window;
-    Window last = fault->state->window;
-    uint64_t start = last.start + last.size, size = last.size;
-    if (fault->number != start - last.ahead) {
-        start = next_absent(fault, fault->number + 1, fault->number + 1 + most);
-        size = start - fault->number + most;
-        if (start - fault->number > most)
-            return;
+    uint64_t most = fault->model->most;
+    uint64_t start = fault->window->start + fault->window->size, size = fault->window->size;
+    if (fault->number != start - fault->window->ahead) {
+        // The mark is an earlier window's: go on from the end of what is cached there.
+        for (start = fault->number + 1; is_cached(fault, start); start++)
+            if (start - fault->number >= most)
+                return;
+        size = most;
     }
-    size = next_size(size, most);
+    size = size < most / 16 ? 4 * size : MIN(2 * size, most);
     open_window(fault, (Window){start, size, size});
 }
 
-static bool counts_misses(const Fault *fault) {
-    return fault->model->settings.advice == ADVICE_NORMAL && !fault->is_code;
-}
-
 static void miss(const Fault *fault) {
-    uint64_t most = fault->model->settings.window, number = fault->number;
-    MapAdvice advice = fault->model->settings.advice;
+    uint64_t most = fault->model->most, number = fault->number;
+    MapAdvice advice = fault->model->advice;
     fault->counts->major_faults++;
-    if (counts_misses(fault) && fault->state->misses < MAX_MISSES)
-        fault->state->misses++;
-    if (!most || advice == ADVICE_RANDOM ||
-        (counts_misses(fault) && fault->state->misses > MISSES_TO_GIVE_UP))
+    if (!most || (advice == ADVICE_RANDOM && !fault->is_code))
         read_pages(fault, (Window){number, 1});
     else if (advice == ADVICE_SEQUENTIAL && number == 0)
         open_window(fault, (Window){0, most, most / 2});
     else if (advice == ADVICE_SEQUENTIAL)
         read_pages(fault, (Window){number, most});
     else if (fault->is_code)
-        open_window(fault, (Window){number, MIN(most, fault->end - number)});
+        open_window(fault, (Window){number, MIN(most, fault->mapping_end - number)});
     else
-        open_window(fault, (Window){number - MIN(most / 2, number - fault->first), most, most / 4});
+        open_window(fault, (Window){number - MIN(most / 2, number), most, most / 4});
 }
 
-static void hit(const Fault *fault) {
+static void take_fault(const Fault *fault) {
     Chunk *chunk = cache_chunk(fault, fault->number);
-    if (counts_misses(fault) && fault->state->misses)
-        fault->state->misses--;
-    if (chunk->marked & chunk_bit(fault->number) &&
-        fault->model->settings.advice != ADVICE_RANDOM) {
-        chunk->marked ^= chunk_bit(fault->number);
+    uint64_t bit = chunk_bit(fault->number);
+    if (!(chunk->resident & bit)) {
+        miss(fault);
+    } else if (chunk->marked & bit && fault->model->advice != ADVICE_RANDOM) {
+        chunk->marked ^= bit;
         read_ahead(fault);
     }
-}
-
-static uint64_t mapped_around(const Fault *fault) {
-    uint32_t around = fault->model->settings.fault_around;
-    const Chunk *chunk = cache_chunk(fault, fault->number);
-    uint64_t neighbours = span_take(&(Span){fault->number / around * around, around});
-    return (neighbours & chunk->resident & ~chunk->marked) | chunk_bit(fault->number);
-}
-
-static void open_file(const Fault *fault, const ReadaheadFile *file) {
-    fault->state->is_open = true;
-    if (!file->is_loaded)
-        return;
-    Fault header = *fault;
-    header.end = file->pages ? file->pages : HEADER_PAGES;
-    uint64_t size = CLAMP(fault->model->settings.window, 1, HEADER_PAGES);
-    open_window(&header, (Window){0, size, size - 1});
 }
 
 static void touch(Readahead *model, Place place, ReadaheadCounts *counts) {
@@ -163,35 +125,30 @@ static void touch(Readahead *model, Place place, ReadaheadCounts *counts) {
     const ReadaheadFile *file = &model->files[extent->region];
     if (file->is_skipped)
         return;
-    Chunk *entries = chunk_at(&model->table, place.position);
-    uint64_t bit = chunk_bit(place.position), number = place.position - extent->origin;
-    counts[extent->region].touched += !(entries->marked & bit);
-    entries->marked |= bit;
-    if (entries->resident & bit)
-        return;
-
-    uint64_t first = extent->first - extent->origin;
-    uint64_t end = MIN(first + extent->length, file->pages ? file->pages : UINT64_MAX);
-    Fault fault = {model,
-                   &model->states[extent->region],
-                   &counts[extent->region],
-                   extent->origin,
-                   number,
-                   MIN(first, number),
-                   MAX(end, number + 1),
-                   extent->executable};
-    if (!fault.state->is_open)
-        open_file(&fault, file);
-    if (is_cached(&fault, number))
-        hit(&fault);
-    else
-        miss(&fault);
-    entries->resident |= mapped_around(&fault);
+    uint64_t number = place.position - extent->origin;
+    uint64_t mapping_end = MAX(extent->first + extent->length - extent->origin, number + 1);
+    Fault fault = {.model = model,
+                   .window = &model->windows[extent->region],
+                   .counts = &counts[extent->region],
+                   .origin = extent->origin,
+                   .number = number,
+                   .file_end = number < file->pages ? file->pages : mapping_end,
+                   .mapping_end = mapping_end,
+                   .is_code = extent->executable};
+    if (file->is_loaded && !fault.counts->touched) {
+        uint64_t size = CLAMP(model->most, 1, HEADER_PAGES);
+        open_window(&fault, (Window){0, size, size - 1});
+    }
+    // A page that was read and then copied has two ids.
+    Chunk *touched = chunk_at(&model->touched, place.position);
+    fault.counts->touched += !(touched->resident & chunk_bit(number));
+    touched->resident |= chunk_bit(number);
+    take_fault(&fault);
 }
 
-void readahead_feed(Readahead *readahead, const uint32_t *pages, uint32_t count,
+void readahead_feed(Readahead *readahead, const uint32_t *changes, uint32_t count,
                     ReadaheadCounts *files) {
     for (uint32_t i = 0; i < count; i++)
-        if (!(pages[i] & PAGE_LEAVES))
-            touch(readahead, readahead->layout->places[pages[i]], files);
+        if (!(changes[i] & PAGE_LEAVES))
+            touch(readahead, readahead->layout->places[changes[i]], files);
 }

@@ -20,16 +20,11 @@ typedef struct {
     uint64_t major_faults;
 } ReadaheadCounts;
 
-typedef struct {
-    MapAdvice advice;
-    uint32_t window;       // read_ahead_kb, in pages
-    uint32_t fault_around; // pages, a power of two up to 64
-} ReadaheadSettings;
-
 typedef struct Readahead Readahead;
 
+// `window` is read_ahead_kb, in pages.
 Readahead *readahead_new(Arena *arena, const Layout *layout, const ReadaheadFile *files,
-                         const ReadaheadSettings *settings);
-// Adds to the counts of each file.
-void readahead_feed(Readahead *readahead, const uint32_t *pages, uint32_t count,
+                         MapAdvice advice, uint32_t window);
+// Takes what residency_filter() gives, and adds to the counts of each file, which start as zeros.
+void readahead_feed(Readahead *readahead, const uint32_t *changes, uint32_t count,
                     ReadaheadCounts *files);

@@ -5,7 +5,7 @@
 #include "src/simulate/layout.h"
 #include "src/simulate/simulation.h"
 
-enum { LINUX_READAHEAD_KB = 128, FAULT_AROUND_BYTES = 64 << 10 };
+enum { LINUX_READAHEAD_KB = 128 };
 #define NOT_GIVEN UINT64_MAX
 
 static uint64_t readahead_option = NOT_GIVEN;
@@ -15,7 +15,7 @@ typedef struct {
     const Layout *layout;
     const Faults *faults;
     const ReadaheadFile *files;
-    ReadaheadSettings settings;
+    uint32_t window;
     ReadaheadCounts *counts[ADVICE_COUNT]; // by file
 } Sweep;
 
@@ -49,10 +49,8 @@ static void feed(void *state, const uint32_t *pages, uint32_t count) {
 
 static bool run_advice(void *shared, unsigned index, GError **error) {
     const Sweep *sweep = shared;
-    ReadaheadSettings settings = sweep->settings;
-    settings.advice = index;
     g_autoptr(Arena) arena = arena_new();
-    Running running = {readahead_new(arena, sweep->layout, sweep->files, &settings),
+    Running running = {readahead_new(arena, sweep->layout, sweep->files, index, sweep->window),
                        sweep->counts[index]};
     return faults_feed(sweep->faults, feed, &running, error);
 }
@@ -86,8 +84,7 @@ GArray *simulate_readahead(const Query *query, uint64_t readahead_kb, GError **e
         !layout_build(&named, arena, query->trace, LAYOUT_FILES, error))
         return NULL;
     Sweep sweep = {&named.layout, faults, describe_files(arena, query->trace->tables)};
-    sweep.settings.window = readahead_kb * 1024 / page_size;
-    sweep.settings.fault_around = CLAMP(FAULT_AROUND_BYTES / page_size, 1, 64);
+    sweep.window = readahead_kb * 1024 / page_size;
     for (MapAdvice advice = 0; advice < ADVICE_COUNT; advice++)
         sweep.counts[advice] = ARENA_NEW(arena, ReadaheadCounts, named.layout.region_count);
     return jobs_run(ADVICE_COUNT, run_advice, &sweep, error) ? list_files(&sweep, &named) : NULL;
