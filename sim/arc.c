@@ -8,7 +8,6 @@ enum { NOWHERE, B1, B2, T1, T2, LIST_COUNT };
 
 typedef struct {
     uint8_t *homes; // by page: the list that holds it
-    Link *links;
     List lists[LIST_COUNT];
     uint32_t frames;
     double target;
@@ -17,29 +16,29 @@ typedef struct {
 static void *create(Arena *arena, uint32_t page_count, uint32_t frames) {
     Arc *arc = ARENA_NEW(arena, Arc, 1);
     arc->homes = ARENA_NEW(arena, uint8_t, page_count);
-    arc->links = ARENA_NEW(arena, Link, page_count + LIST_COUNT);
-    for (int list = 0; list < LIST_COUNT; list++)
-        arc->lists[list] = list_new(arc->links, page_count + list);
+    uint32_t *slots = ARENA_NEW(arena, uint32_t, page_count);
+    for (int list = B1; list < LIST_COUNT; list++)
+        arc->lists[list] = list_new(arena, slots, MIN(2 * frames, page_count));
     arc->frames = frames;
     return arc;
 }
 
 static inline void enter(Arc *arc, int list, uint32_t page) {
     arc->homes[page] = list;
-    list_push(arc->links, &arc->lists[list], page);
+    list_push(&arc->lists[list], page);
 }
 
 static inline void forget_oldest(Arc *arc, int list) {
-    arc->homes[list_pop(arc->links, &arc->lists[list])] = NOWHERE;
+    arc->homes[list_pop(&arc->lists[list])] = NOWHERE;
 }
 
 static inline void replace(Arc *arc, bool found_in_b2) {
     uint32_t t1 = arc->lists[T1].length;
     bool over_target = t1 > arc->target || (found_in_b2 && t1 == arc->target);
     if ((t1 && over_target) || !arc->lists[T2].length)
-        enter(arc, B1, list_pop(arc->links, &arc->lists[T1]));
+        enter(arc, B1, list_pop(&arc->lists[T1]));
     else
-        enter(arc, B2, list_pop(arc->links, &arc->lists[T2]));
+        enter(arc, B2, list_pop(&arc->lists[T2]));
 }
 
 static inline void adapt(Arc *arc, int found_in) {
@@ -67,7 +66,7 @@ static uint32_t feed(void *state, const uint32_t *pages, uint32_t count) {
     uint32_t misses = 0;
     for (uint32_t i = 0; i < count; i++) {
         LOOK_AHEAD(arc.homes, pages, i, count);
-        LOOK_AHEAD(arc.links, pages, i, count);
+        LOOK_AHEAD(arc.lists[T1].slots, pages, i, count);
         uint32_t page = pages[i];
         int home = arc.homes[page];
         misses += home < T1;
@@ -80,7 +79,7 @@ static uint32_t feed(void *state, const uint32_t *pages, uint32_t count) {
             adapt(&arc, home);
             replace(&arc, home == B2);
         }
-        list_remove(arc.links, &arc.lists[home], page);
+        list_remove(&arc.lists[home], page);
         enter(&arc, T2, page);
     }
     *(Arc *)state = arc;

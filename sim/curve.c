@@ -10,12 +10,12 @@
 
 #include <string.h>
 
-enum { TICKETS_PER_PAGE = 4, MIN_TICKETS = 1 << 14 };
+enum { TICKETS_PER_PAGE = 4, MIN_TICKETS = 1 << 14, STRETCH = 1 << 12 };
 
 struct LruStack {
     Arena *arena;
     uint32_t *tickets; // by page, from 1; 0 if it has not been seen
-    uint64_t *hits;    // by depth
+    uint32_t *hits;    // by depth
     RankSet stale;
     uint32_t page_count, distinct, last_ticket, ticket_limit;
 };
@@ -25,7 +25,7 @@ LruStack *lru_stack_new(Arena *arena, uint32_t page_count) {
     *stack = (LruStack){
         .arena = arena,
         .tickets = ARENA_NEW(arena, uint32_t, page_count),
-        .hits = ARENA_NEW(arena, uint64_t, page_count + 1),
+        .hits = ARENA_NEW(arena, uint32_t, page_count + 1),
         .page_count = page_count,
         .ticket_limit = CLAMP((uint64_t)page_count * TICKETS_PER_PAGE, MIN_TICKETS, UINT32_MAX),
     };
@@ -40,27 +40,46 @@ static void renumber(LruStack *stack) {
     rank_reset(&stack->stale, stack->arena, stack->ticket_limit);
 }
 
-void lru_stack_feed(LruStack *stack, const uint32_t *pages, uint32_t count) {
+// In three loops, so that each knows early what memory it will need. First references have depth 0.
+static void feed_stretch(LruStack *stack, const uint32_t *pages, uint32_t count) {
+    uint32_t earlier[STRETCH], depths[STRETCH], *tickets = stack->tickets;
+    for (uint32_t i = 0, last = stack->last_ticket; i < count; i++) {
+        LOOK_AHEAD(tickets, pages, i, count);
+        earlier[i] = tickets[pages[i]];
+        tickets[pages[i]] = ++last;
+    }
+    stack->last_ticket += count;
+
+    RankSet stale = stack->stale;
+    uint32_t distinct = stack->distinct;
     for (uint32_t i = 0; i < count; i++) {
-        LOOK_AHEAD(stack->tickets, pages, i, count);
-        if (stack->last_ticket + 1 == stack->ticket_limit)
+        rank_prefetch(&stale, earlier[MIN(i + 16, count - 1)]);
+        depths[i] = earlier[i] ? distinct - (earlier[i] - 1 - rank_below(&stale, earlier[i])) : 0;
+        if (earlier[i])
+            rank_insert(&stale, earlier[i]);
+        else
+            distinct++;
+    }
+    stack->distinct = distinct;
+
+    for (uint32_t i = 0, *hits = stack->hits; i < count; i++) {
+        LOOK_AHEAD(hits, depths, i, count);
+        hits[depths[i]]++;
+    }
+}
+
+void lru_stack_feed(LruStack *stack, const uint32_t *pages, uint32_t count) {
+    for (uint32_t done = 0; done < count; done += STRETCH) {
+        if (stack->ticket_limit - stack->last_ticket <= STRETCH)
             renumber(stack);
-        uint32_t ticket = stack->tickets[pages[i]];
-        stack->tickets[pages[i]] = ++stack->last_ticket;
-        if (!ticket) {
-            stack->distinct++;
-            continue;
-        }
-        uint32_t deeper = ticket - 1 - rank_below(&stack->stale, ticket);
-        stack->hits[stack->distinct - deeper]++;
-        rank_insert(&stack->stale, ticket);
+        feed_stretch(stack, pages + done, MIN(count - done, STRETCH));
     }
 }
 
 Curve lru_stack_finish(LruStack *stack) {
-    uint64_t misses = stack->distinct;
+    uint32_t misses = stack->distinct;
     for (uint32_t frames = stack->distinct + 1; frames-- > 0;) {
-        uint64_t hits = stack->hits[frames];
+        uint32_t hits = stack->hits[frames];
         stack->hits[frames] = misses;
         misses += hits;
     }

@@ -10,7 +10,7 @@ void lru_stack_feed(LruStack *stack, const uint32_t *pages, uint32_t count);
 
 typedef struct {
     uint32_t pages;         // distinct
-    const uint64_t *misses; // by frames, from 0 (all references) to `pages` (first references)
+    const uint32_t *misses; // by frames, from 0 (all references) to `pages` (first references)
 } Curve;
 
 // Ends the feeding.

@@ -3,8 +3,7 @@
 #include "sim/policy.h"
 
 Lru lru_new(Arena *arena, uint32_t page_count, uint32_t frames) {
-    Link *links = ARENA_NEW(arena, Link, page_count + 1);
-    return (Lru){links, ARENA_NEW(arena, bool, page_count), list_new(links, page_count), frames};
+    return (Lru){list_new(arena, ARENA_NEW(arena, uint32_t, page_count), frames), frames};
 }
 
 static void *create(Arena *arena, uint32_t page_count, uint32_t frames) {
@@ -17,9 +16,8 @@ static uint32_t feed(void *state, const uint32_t *pages, uint32_t count) {
     Lru lru = *(Lru *)state; // a copy stays in registers
     uint32_t misses = 0;
     for (uint32_t i = 0; i < count; i++) {
-        LOOK_AHEAD(lru.links, pages, i, count);
-        LOOK_AHEAD(lru.resident, pages, i, count);
-        misses += !lru.resident[pages[i]];
+        LOOK_AHEAD(lru.order.slots, pages, i, count);
+        misses += !lru_holds(&lru, pages[i]);
         lru_use(&lru, pages[i]);
     }
     *(Lru *)state = lru;

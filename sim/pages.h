@@ -9,8 +9,8 @@
 
 // Where a model's header allows it, `PAGE_LEAVES | id` in a string says that the page left memory.
 #define PAGE_LEAVES (UINT32_C(1) << 31)
-// Leaves that bit free, and a few ids for models' own use.
-#define MAX_PAGE_COUNT (PAGE_LEAVES - 16)
+// The most references in a string, and the most pages: the sum of two counts fits a uint32_t.
+#define MAX_REFERENCES UINT32_C(2000000000)
 
 // No model looks further than this from a page of the string.
 #define MAX_REACH (UINT64_C(1) << 24)
@@ -41,4 +41,4 @@ static inline bool extent_holds(const Extent *extent, uint64_t position) {
 
 // Starts to load what a loop over `pages` will need a few turns after turn `i`.
 #define LOOK_AHEAD(array, pages, i, count)                                                         \
-    __builtin_prefetch(&(array)[(pages)[MIN((i) + 16, (count)-1)] & ~PAGE_LEAVES])
+    __builtin_prefetch(&(array)[(pages)[MIN((i) + 32, (count)-1)] & ~PAGE_LEAVES])

@@ -25,37 +25,41 @@ static inline uint32_t ring_pop(Ring *ring) {
     return ring->pages[ring->head++ & ring->mask];
 }
 
-// Lists are circular, through one array with a Link for each page and then one for each list.
+// Pages are appended to an array, and leave by clearing a bit. Unlike a linked list this touches no
+// neighbour, so the only memory read at random is the page's own entry in `slots`, which a loop can
+// load ahead. Several lists may share `slots`; it is 0 for a page that was never in any.
 typedef struct {
-    uint32_t older, newer;
-} Link;
-
-typedef struct {
-    uint32_t anchor, length;
+    uint32_t *slots; // by page: its index in `pages`
+    uint32_t *pages;
+    uint64_t *live; // a bit for each index
+    uint32_t head_word, tail, limit, length;
 } List;
 
-static inline List list_new(Link *links, uint32_t anchor) {
-    links[anchor] = (Link){anchor, anchor};
-    return (List){anchor, 0};
-}
+List list_new(Arena *arena, uint32_t *slots, uint32_t capacity);
+// Closes the gaps. It takes a copy so that a caller's list can stay in registers.
+List list_compacted(List list);
 
-static inline void list_push(Link *links, List *list, uint32_t page) {
-    uint32_t newest = links[list->anchor].older;
-    links[page] = (Link){newest, list->anchor};
-    links[newest].newer = page;
-    links[list->anchor].older = page;
+static inline void list_push(List *list, uint32_t page) {
+    if (G_UNLIKELY(list->tail == list->limit))
+        *list = list_compacted(*list);
+    uint32_t slot = list->tail++;
+    list->slots[page] = slot;
+    list->pages[slot] = page;
+    list->live[slot / 64] |= UINT64_C(1) << slot % 64;
     list->length++;
 }
 
-static inline void list_remove(Link *links, List *list, uint32_t page) {
-    Link link = links[page];
-    links[link.older].newer = link.newer;
-    links[link.newer].older = link.older;
+static inline void list_remove(List *list, uint32_t page) {
+    uint32_t slot = list->slots[page];
+    list->live[slot / 64] &= ~(UINT64_C(1) << slot % 64);
     list->length--;
 }
 
-static inline uint32_t list_pop(Link *links, List *list) {
-    uint32_t oldest = links[list->anchor].newer;
-    list_remove(links, list, oldest);
-    return oldest;
+static inline uint32_t list_pop(List *list) {
+    while (!list->live[list->head_word])
+        list->head_word++;
+    uint64_t live = list->live[list->head_word];
+    list->live[list->head_word] = live & (live - 1);
+    list->length--;
+    return list->pages[(size_t)list->head_word * 64 + __builtin_ctzll(live)];
 }

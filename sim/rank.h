@@ -28,6 +28,11 @@ static inline uint32_t count_bits(uint64_t bits) {
     return ((bits + (bits >> 4)) & 0x0f0f0f0f0f0f0f0f) * 0x0101010101010101 >> 56;
 }
 
+static inline void rank_prefetch(const RankSet *set, uint64_t number) {
+    __builtin_prefetch(&set->bits[number / 64]);
+    __builtin_prefetch(&set->counts[number / 64]);
+}
+
 static inline uint32_t rank_below(const RankSet *set, uint64_t number) {
     size_t index = number / 64;
     uint32_t count = count_bits(set->bits[index] & ((UINT64_C(1) << number % 64) - 1));

@@ -5,7 +5,7 @@
 struct Residency {
     Arena *arena;
     Lru lru;
-    bool evicts; // if not, only lru.resident is kept up
+    bool *resident; // by page, in place of the LRU where nothing is ever evicted
     uint64_t faults;
     uint32_t *changes;
     size_t room;
@@ -14,8 +14,10 @@ struct Residency {
 Residency *residency_new(Arena *arena, uint32_t page_count, uint64_t frames) {
     Residency *residency = ARENA_NEW(arena, Residency, 1);
     residency->arena = arena;
-    residency->evicts = frames && frames < page_count;
-    residency->lru = lru_new(arena, page_count, frames);
+    if (frames && frames < page_count)
+        residency->lru = lru_new(arena, page_count, frames);
+    else
+        residency->resident = ARENA_NEW(arena, bool, page_count);
     return residency;
 }
 
@@ -23,10 +25,9 @@ static uint32_t *filter_through_lru(Residency *residency, const uint32_t *pages,
     Lru lru = residency->lru;
     uint32_t *change = residency->changes;
     for (uint32_t i = 0; i < count; i++) {
-        LOOK_AHEAD(lru.links, pages, i, count);
-        LOOK_AHEAD(lru.resident, pages, i, count);
+        LOOK_AHEAD(lru.order.slots, pages, i, count);
         uint32_t page = pages[i] & ~PAGE_LEAVES;
-        bool was_resident = lru.resident[page];
+        bool was_resident = lru_holds(&lru, page);
         if (pages[i] & PAGE_LEAVES) {
             if (was_resident) {
                 lru_drop(&lru, page);
@@ -45,10 +46,11 @@ static uint32_t *filter_through_lru(Residency *residency, const uint32_t *pages,
 }
 
 static uint32_t *filter_without_limit(Residency *residency, const uint32_t *pages, uint32_t count) {
-    bool *resident = residency->lru.resident;
+    bool *resident = residency->resident;
     uint32_t *change = residency->changes;
     for (uint32_t i = 0; i < count; i++) {
         uint32_t page = pages[i] & ~PAGE_LEAVES;
+        LOOK_AHEAD(resident, pages, i, count);
         bool enters = page == pages[i];
         if (resident[page] != enters) {
             resident[page] = enters;
@@ -64,8 +66,8 @@ const uint32_t *residency_filter(Residency *residency, const uint32_t *pages, ui
         residency->room = 2 * (size_t)*count;
         residency->changes = ARENA_NEW(residency->arena, uint32_t, residency->room);
     }
-    const uint32_t *end = residency->evicts ? filter_through_lru(residency, pages, *count)
-                                            : filter_without_limit(residency, pages, *count);
+    const uint32_t *end = !residency->resident ? filter_through_lru(residency, pages, *count)
+                                               : filter_without_limit(residency, pages, *count);
     *count = end - residency->changes;
     for (const uint32_t *change = residency->changes; change < end; change++)
         residency->faults += !(*change & PAGE_LEAVES);

@@ -8,7 +8,6 @@ enum { ABSENT, GHOST, RESIDENT, HITS_TO_PROMOTE = 2, MAX_HITS = 3 };
 
 typedef struct {
     uint8_t *states;
-    Link *links;
     Ring small, main;
     List ghosts;
     uint32_t frames, main_share, max_ghosts;
@@ -16,13 +15,11 @@ typedef struct {
 
 static void *create(Arena *arena, uint32_t page_count, uint32_t frames) {
     S3Fifo *cache = ARENA_NEW(arena, S3Fifo, 1);
-    Link *links = ARENA_NEW(arena, Link, page_count + 1);
     *cache = (S3Fifo){
         .states = ARENA_NEW(arena, uint8_t, page_count),
-        .links = links,
         .small = ring_new(arena, frames),
         .main = ring_new(arena, frames),
-        .ghosts = list_new(links, page_count),
+        .ghosts = list_new(arena, ARENA_NEW(arena, uint32_t, page_count), frames),
         .frames = frames,
         .main_share = frames - MAX(frames / 10, 1),
         .max_ghosts = (uint64_t)frames * 9 / 10,
@@ -45,9 +42,9 @@ static inline void evict_from_small(S3Fifo *cache) {
         uint32_t page = ring_pop(&cache->small);
         if (cache->states[page] < RESIDENT + HITS_TO_PROMOTE) {
             cache->states[page] = GHOST;
-            list_push(cache->links, &cache->ghosts, page);
+            list_push(&cache->ghosts, page);
             if (cache->ghosts.length > cache->max_ghosts)
-                cache->states[list_pop(cache->links, &cache->ghosts)] = ABSENT;
+                cache->states[list_pop(&cache->ghosts)] = ABSENT;
             return;
         }
         cache->states[page] = RESIDENT;
@@ -58,7 +55,7 @@ static inline void evict_from_small(S3Fifo *cache) {
 static inline void admit(S3Fifo *cache, uint32_t page) {
     bool was_ghost = cache->states[page] == GHOST;
     if (was_ghost)
-        list_remove(cache->links, &cache->ghosts, page);
+        list_remove(&cache->ghosts, page);
     while (ring_length(&cache->small) + ring_length(&cache->main) == cache->frames) {
         if (ring_length(&cache->main) > cache->main_share || !ring_length(&cache->small))
             evict_from_main(cache);
@@ -74,6 +71,7 @@ static uint32_t feed(void *state, const uint32_t *pages, uint32_t count) {
     uint32_t misses = 0;
     for (uint32_t i = 0; i < count; i++) {
         LOOK_AHEAD(cache.states, pages, i, count);
+        LOOK_AHEAD(cache.ghosts.slots, pages, i, count);
         uint8_t *page_state = &cache.states[pages[i]];
         if (*page_state >= RESIDENT) {
             *page_state += *page_state < RESIDENT + MAX_HITS;

@@ -59,8 +59,8 @@ static void store(void *state, const uint32_t *pages, uint32_t count) {
 
 static bool foresee(Sweep *sweep, Arena *arena, GError **error) {
     const Trace *trace = sweep->string.query->trace;
-    if (trace->records > UINT32_MAX)
-        return fail(error, "opt is limited to traces of %s records", pretty_count(UINT32_MAX).text);
+    if (!string_fits(trace, error))
+        return false;
     sweep->next_uses = ARENA_NEW(arena, uint32_t, trace->records);
     if (!string_feed(&sweep->string, store, sweep, sweep->census, error))
         return false;

@@ -1,4 +1,5 @@
 #include "src/simulate/groups.h"
+#include "src/simulate/jobs.h"
 #include "src/simulate/simulation.h"
 
 enum { DEFAULT_FIFO = 256 };
@@ -14,17 +15,19 @@ typedef struct {
 } Row;
 
 typedef struct {
+    Arena *arena;
     NamedLayout layout;
+    GroupSetting setting;
     Group *groups;
     GroupResult result;
-    GroupCounts total;
-    Census census;
+    GroupCounts sum;
+    FaultTotals totals;
     uint64_t fifo, memory;
-    uint64_t lru_misses; // in all of `memory`, with no FIFO
+    FaultTotals plain_lru; // in all of `memory`, with no FIFO
 } Outcome;
 
 static int64_t gain_over_lru(const Outcome *outcome) {
-    return (int64_t)(outcome->lru_misses + outcome->total.saved - outcome->total.faults);
+    return (int64_t)(outcome->plain_lru.faults + outcome->sum.saved - outcome->sum.faults);
 }
 
 static void add_counts(GroupCounts *sum, GroupCounts counts) {
@@ -57,7 +60,7 @@ static void write_row(Table *table, const Row *row, const Outcome *whole) {
         cells_none(table, 2);
     }
     if (whole && whole->memory) {
-        cell_count(table, whole->lru_misses);
+        cell_count(table, whole->plain_lru.faults);
         cell_signed(table, gain_over_lru(whole));
     } else {
         cells_none(table, 2);
@@ -82,7 +85,7 @@ static void write_rows(Output *output, Outcome *outcome) {
     for (uint32_t region = 0; region < outcome->layout.layout.region_count; region++) {
         Row row = {outcome->layout.region_names[region], outcome->groups[region],
                    outcome->result.regions[region]};
-        add_counts(&outcome->total, row.counts);
+        add_counts(&outcome->sum, row.counts);
         if (!row.group.size)
             add_counts(&other.counts, row.counts);
         else if (row.counts.faults)
@@ -94,12 +97,12 @@ static void write_rows(Output *output, Outcome *outcome) {
         write_row(table, &g_array_index(rows, Row, i), NULL);
     if (other.counts.faults)
         write_row(table, &other, NULL);
-    write_row(table, &(Row){"total", .counts = outcome->total}, outcome);
+    write_row(table, &(Row){"total", .counts = outcome->sum}, outcome);
     table_end(table);
 }
 
 static void write_outcome(Output *output, const Trace *trace, Outcome *outcome) {
-    census_write(output, trace, &outcome->census);
+    census_write(output, trace, &outcome->totals.census);
     if (classic)
         output_line(output, "PTRAC's arithmetic: every reference is a fault.");
     else if (outcome->memory)
@@ -112,18 +115,17 @@ static void write_outcome(Output *output, const Trace *trace, Outcome *outcome) 
                     "Each region has its best group, if a page read in vain costs %g faults.",
                     wrong_cost);
     write_rows(output, outcome);
-    output_line(output,
-                "The FIFO of %s pages held %.1f on average, and %.1f were ahead of a saved one.",
-                pretty_count(outcome->fifo).text,
-                share_of(outcome->result.occupancy, outcome->total.faults),
-                share_of(outcome->result.ahead, outcome->total.saved));
+    output_line(
+        output, "The FIFO of %s pages held %.1f on average, and %.1f were ahead of a saved one.",
+        pretty_count(outcome->fifo).text, share_of(outcome->result.occupancy, outcome->sum.faults),
+        share_of(outcome->result.ahead, outcome->sum.saved));
     if (!outcome->memory)
         return;
     int64_t gain = gain_over_lru(outcome);
     output_line(output,
                 "%s faults are left, against %s in a plain LRU of %s pages: a net %s of %s.",
-                pretty_count(outcome->total.faults - outcome->total.saved).text,
-                pretty_count(outcome->lru_misses).text, pretty_count(outcome->memory).text,
+                pretty_count(outcome->sum.faults - outcome->sum.saved).text,
+                pretty_count(outcome->plain_lru.faults).text, pretty_count(outcome->memory).text,
                 gain < 0 ? "loss" : "gain", pretty_count(ABS(gain)).text);
 }
 
@@ -140,31 +142,30 @@ static bool choose_sizes(Outcome *outcome, uint32_t page_size, GError **error) {
     return true;
 }
 
-static bool count_lru_misses(const Query *query, Outcome *outcome, GError **error) {
-    g_autoptr(Faults) faults = faults_new(query, outcome->memory, false, error);
-    if (faults)
-        outcome->lru_misses = faults->count;
-    return faults != NULL;
+// The groups' own run, and beside it the plain LRU that it is compared with.
+static bool run_final(void *shared, unsigned index, GError **error) {
+    Outcome *outcome = shared;
+    if (index)
+        return faults_feed(&(Faults){outcome->setting.query, outcome->memory}, NULL, NULL,
+                           &outcome->plain_lru, error);
+    return groups_try(&outcome->setting, outcome->groups, outcome->arena, &outcome->result,
+                      &outcome->totals, error);
 }
 
-static bool simulate(const Query *query, Outcome *outcome, Arena *arena, GError **error) {
-    g_autoptr(Faults) faults = NULL;
-    if (!classic) {
-        uint64_t frames = outcome->memory ? outcome->memory - outcome->fifo : UNTIL_PAGED_OUT;
-        if (!(faults = faults_new(query, frames, true, error)))
-            return false;
-        outcome->census = faults->census;
-    }
-    GroupSetting setting = {query, &outcome->layout.layout, faults, outcome->fifo,
-                            &outcome->census};
-    return (rules || groups_find_best(&setting, outcome->groups, error)) &&
-           groups_try(&setting, outcome->groups, arena, &outcome->result, error) &&
-           (!outcome->memory || count_lru_misses(query, outcome, error));
+static bool simulate(const Query *query, Outcome *outcome, GError **error) {
+    g_auto(Faults)
+        faults = {query, outcome->memory ? outcome->memory - outcome->fifo : UNTIL_PAGED_OUT};
+    outcome->setting =
+        (GroupSetting){query, &outcome->layout.layout, classic ? NULL : &faults, outcome->fifo};
+    if (!rules && !classic && !faults_keep(&faults, error))
+        return false;
+    return (rules || groups_find_best(&outcome->setting, outcome->groups, error)) &&
+           jobs_run(outcome->memory ? 2 : 1, run_final, outcome, error);
 }
 
 static bool write_group_swap(const Query *query, Output *output, GError **error) {
     g_autoptr(Arena) arena = arena_new();
-    Outcome outcome = {0};
+    Outcome outcome = {arena};
     if (!choose_sizes(&outcome, tables_info(query->trace->tables)->page_size, error) ||
         !layout_build(&outcome.layout, arena, query->trace, LAYOUT_MEMORY, error))
         return false;
@@ -173,7 +174,7 @@ static bool write_group_swap(const Query *query, Output *output, GError **error)
         rules ? groups_from_rules(outcome.groups, rules, &outcome.layout, output) : 0;
     if (classic && largest > outcome.fifo)
         return fail(error, "--classic needs a --fifo of at least the group's %u pages", largest);
-    if (!simulate(query, &outcome, arena, error))
+    if (!simulate(query, &outcome, error))
         return false;
     write_outcome(output, query->trace, &outcome);
     return true;

@@ -79,16 +79,16 @@ static void feed_classic(void *state, const uint32_t *pages, uint32_t count) {
 }
 
 bool groups_try(const GroupSetting *setting, const Group *groups, Arena *arena, GroupResult *result,
-                GError **error) {
+                FaultTotals *totals, GError **error) {
     const Layout *layout = setting->layout;
     *result = (GroupResult){ARENA_NEW(arena, GroupCounts, layout->region_count)};
     if (setting->faults)
         return faults_feed(setting->faults, feed_default,
                            &(Trial){group_swap_new(arena, layout, groups, setting->fifo), result},
-                           error);
+                           totals, error);
     return string_feed(&(ReferenceString){setting->query, STRING_PLAIN}, feed_classic,
-                       &(Trial){classic_swap_new(arena, layout, groups), result}, setting->census,
-                       error);
+                       &(Trial){classic_swap_new(arena, layout, groups), result},
+                       totals ? &totals->census : NULL, error);
 }
 
 typedef struct {
@@ -104,7 +104,7 @@ static bool try_candidate(void *shared, unsigned index, GError **error) {
     for (uint32_t region = 0; region < region_count; region++)
         groups[region] = candidates[index];
     GroupResult result;
-    if (!groups_try(&search->setting, groups, arena, &result, error))
+    if (!groups_try(&search->setting, groups, arena, &result, NULL, error))
         return false;
     for (uint32_t region = 0; region < region_count; region++)
         search->gains[region][index] =
@@ -118,7 +118,6 @@ bool groups_find_best(const GroupSetting *setting, Group *groups, GError **error
         count++;
     g_autoptr(Arena) arena = arena_new();
     Search search = {*setting};
-    search.setting.census = NULL;
     search.gains = arena_allocate(arena, setting->layout->region_count, sizeof *search.gains);
     if (!jobs_run(count, try_candidate, &search, error))
         return false;

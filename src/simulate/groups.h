@@ -17,12 +17,11 @@ typedef struct {
     const Layout *layout;
     const Faults *faults; // NULL for PTRAC's own arithmetic
     uint64_t fifo;
-    Census *census; // or NULL; taken where there are no `faults` to hold one
 } GroupSetting;
 
-// Runs the model once. The result's regions belong to the arena.
+// Runs the model once. The result's regions belong to the arena; `totals` may be NULL.
 bool groups_try(const GroupSetting *setting, const Group *groups, Arena *arena, GroupResult *result,
-                GError **error);
+                FaultTotals *totals, GError **error);
 
 // Tries a range of groups, and gives each region the one with the highest net_gain(), if any gains.
 bool groups_find_best(const GroupSetting *setting, Group *groups, GError **error);

@@ -29,7 +29,7 @@ static bool run_size(void *shared, unsigned index, GError **error) {
     g_autoptr(Arena) arena = arena_new();
     uint32_t size = MAX(huge_bytes[index] / sweep->page_size, 1);
     Running running = {huge_pages_new(arena, sweep->layout, size), sweep->counts[index]};
-    return faults_feed(sweep->faults, feed, &running, error);
+    return faults_feed(sweep->faults, feed, &running, NULL, error);
 }
 
 static int by_faults(const void *a, const void *b) {
@@ -40,10 +40,11 @@ static int by_faults(const void *a, const void *b) {
 GArray *simulate_huge_pages(const Query *query, GError **error) {
     g_autoptr(Arena) arena = arena_new();
     NamedLayout named;
-    g_autoptr(Faults) faults = faults_new(query, NEVER_EVICTED, true, error);
-    if (!faults || !layout_build(&named, arena, query->trace, LAYOUT_MEMORY, error))
+    g_auto(Faults) faults = {query, NEVER_EVICTED};
+    if (!faults_keep(&faults, error) ||
+        !layout_build(&named, arena, query->trace, LAYOUT_MEMORY, error))
         return NULL;
-    Sweep sweep = {&named.layout, faults, tables_info(query->trace->tables)->page_size};
+    Sweep sweep = {&named.layout, &faults, tables_info(query->trace->tables)->page_size};
     for (int size = 0; size < HUGE_SIZE_COUNT; size++)
         sweep.counts[size] = ARENA_NEW(arena, HugeCounts, named.layout.region_count);
     if (!jobs_run(HUGE_SIZE_COUNT, run_size, &sweep, error))

@@ -47,10 +47,10 @@ MissCurve *miss_curve_new(const Query *query, GError **error) {
     if (!string_feed(&string, feed, stack, NULL, error))
         return NULL;
     curve->curve = lru_stack_finish(stack);
-    curve->census =
-        (Census){curve->curve.misses[0] * curve->scale, curve->curve.pages * curve->scale};
+    curve->census = (Census){(uint64_t)curve->curve.misses[0] * curve->scale,
+                             curve->curve.pages * curve->scale};
     name_left_out(curve->left_out, tables, string.unwatched_mappings);
-    find_landmarks(curve, MIN(tables_info(tables)->window, MAX_PAGE_COUNT));
+    find_landmarks(curve, MIN(tables_info(tables)->window, MAX_REFERENCES));
     return g_steal_pointer(&curve);
 }
 

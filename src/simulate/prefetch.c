@@ -8,10 +8,9 @@ static PrefetchSettings settings = {.depth = 4, .min_samples = 2, .confidence = 
 static Size fifo_option = {256}, memory_size;
 
 typedef struct {
-    const Query *query;
     const Layout *layout;
-    const Faults *faults; // NULL without --memory
-    Census census;
+    Faults faults; // only its query counts without --memory
+    FaultTotals totals;
     PrefetchCounts counts[PREDICTOR_COUNT];
 } Sweep;
 
@@ -23,9 +22,11 @@ static bool run_predictor(void *shared, unsigned index, GError **error) {
     Sweep *sweep = shared;
     g_autoptr(Arena) arena = arena_new();
     Prefetcher *prefetcher = prefetcher_new(arena, sweep->layout, index, &settings);
-    bool fed = sweep->faults ? faults_feed(sweep->faults, feed, prefetcher, error)
-                             : string_feed(&(ReferenceString){sweep->query, STRING_PLAIN}, feed,
-                                           prefetcher, index ? NULL : &sweep->census, error);
+    FaultTotals *totals = index ? NULL : &sweep->totals;
+    bool fed = settings.tracks_residency
+                   ? faults_feed(&sweep->faults, feed, prefetcher, totals, error)
+                   : string_feed(&(ReferenceString){sweep->faults.query, STRING_PLAIN}, feed,
+                                 prefetcher, totals ? &totals->census : NULL, error);
     sweep->counts[index] = prefetcher_counts(prefetcher);
     return fed;
 }
@@ -62,17 +63,15 @@ static bool write_prefetch(const Query *query, Output *output, GError **error) {
     if (settings.confidence > 1)
         return fail(error, "--confidence is a probability, from 0 to 1");
     g_autoptr(Arena) arena = arena_new();
-    g_autoptr(Faults) faults = NULL;
     NamedLayout named;
     if (!check_limit("--depth", settings.depth, MAX_DEPTH, error) ||
-        !layout_build(&named, arena, query->trace, LAYOUT_MEMORY, error) ||
-        (memory && !(faults = faults_new(query, memory, true, error))))
+        !layout_build(&named, arena, query->trace, LAYOUT_MEMORY, error))
         return false;
-    Sweep sweep = {query, &named.layout, faults};
+    Sweep sweep = {&named.layout, {query, memory}};
     if (!jobs_run(PREDICTOR_COUNT, run_predictor, &sweep, error))
         return false;
 
-    census_write(output, query->trace, faults ? &faults->census : &sweep.census);
+    census_write(output, query->trace, &sweep.totals.census);
     if (memory)
         warn_below_window(output, query->trace, memory);
     else

@@ -52,7 +52,7 @@ static bool run_advice(void *shared, unsigned index, GError **error) {
     g_autoptr(Arena) arena = arena_new();
     Running running = {readahead_new(arena, sweep->layout, sweep->files, index, sweep->window),
                        sweep->counts[index]};
-    return faults_feed(sweep->faults, feed, &running, error);
+    return faults_feed(sweep->faults, feed, &running, NULL, error);
 }
 
 static int by_pages_read(const void *a, const void *b) {
@@ -76,14 +76,14 @@ static GArray *list_files(const Sweep *sweep, const NamedLayout *named) {
 GArray *simulate_readahead(const Query *query, uint64_t readahead_kb, GError **error) {
     uint64_t page_size = tables_info(query->trace->tables)->page_size;
     g_autoptr(Arena) arena = arena_new();
-    g_autoptr(Faults) faults = NULL;
+    g_auto(Faults) faults = {query, NEVER_EVICTED};
     NamedLayout named;
     if (!check_limit("read_ahead_kb", readahead_kb, MAX_READAHEAD_PAGES * page_size / 1024,
                      error) ||
-        !(faults = faults_new(query, NEVER_EVICTED, true, error)) ||
+        !faults_keep(&faults, error) ||
         !layout_build(&named, arena, query->trace, LAYOUT_FILES, error))
         return NULL;
-    Sweep sweep = {&named.layout, faults, describe_files(arena, query->trace->tables)};
+    Sweep sweep = {&named.layout, &faults, describe_files(arena, query->trace->tables)};
     sweep.window = readahead_kb * 1024 / page_size;
     for (MapAdvice advice = 0; advice < ADVICE_COUNT; advice++)
         sweep.counts[advice] = ARENA_NEW(arena, ReadaheadCounts, named.layout.region_count);

@@ -14,7 +14,7 @@ typedef struct {
 uint32_t string_page_count(const ReferenceString *string) {
     const Trace *trace = string->query->trace;
     uint64_t count = trace->page_count + (string->form == STRING_FRESH_IDS ? trace->retaken : 0);
-    return MIN(count, MAX_PAGE_COUNT);
+    return MIN(count, MAX_REFERENCES);
 }
 
 static inline uint32_t fresh_id(Translation *translation, uint32_t page, bool retaken) {
@@ -47,7 +47,14 @@ static uint32_t translate(Translation *translation, const Batch *batch) {
     return out - translation->block;
 }
 
-static void count_translated(const Translation *translation, const Batch *batch, bool *seen,
+static inline bool is_new(uint64_t *seen, uint32_t page) {
+    if (G_LIKELY(seen[page / 64] >> page % 64 & 1))
+        return false;
+    seen[page / 64] |= UINT64_C(1) << page % 64;
+    return true;
+}
+
+static void count_translated(const Translation *translation, const Batch *batch, uint64_t *seen,
                              Census *census) {
     for (uint32_t i = 0; i < batch->count; i++) {
         uint32_t flags = batch->flags[i];
@@ -55,29 +62,29 @@ static void count_translated(const Translation *translation, const Batch *batch,
                                            !reuse_is_watched(translation->info, flags)))
             continue;
         census->references++;
-        census->first_references += !seen[batch->page[i]] || flags_given_back(flags);
-        seen[batch->page[i]] = true;
+        census->first_references += is_new(seen, batch->page[i]) || flags_given_back(flags);
     }
 }
 
-static void count_plain(const Batch *batch, bool *seen, Census *census) {
-    uint32_t repeats = 0;
-    for (const uint32_t *page = batch->page, *end = page + batch->count; page < end; page++) {
-        repeats += seen[*page];
-        seen[*page] = true;
-    }
+static void count_plain(const Batch *batch, uint64_t *seen, Census *census) {
+    for (const uint32_t *page = batch->page, *end = page + batch->count; page < end; page++)
+        if (is_new(seen, *page))
+            census->first_references++;
     census->references += batch->count;
-    census->first_references += batch->count - repeats;
+}
+
+bool string_fits(const Trace *trace, GError **error) {
+    return MAX(trace->records, trace->page_count + trace->retaken) <= MAX_REFERENCES ||
+           fail(error, "%s has more than the %s records that a simulation can take", trace->path,
+                pretty_count(MAX_REFERENCES).text);
 }
 
 static Scan *begin_scan(const Query *query, Columns columns, ScanMode mode, GError **error) {
     static GMutex lock;
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
-    if (query->trace->page_count + query->trace->retaken <= MAX_PAGE_COUNT)
-        return scan_new(query->trace, query->filter, columns, mode, error);
-    fail(error, "%s has more than the %s distinct pages that a simulation can hold",
-         query->trace->path, pretty_count(MAX_PAGE_COUNT).text);
-    return NULL;
+    if (!string_fits(query->trace, error))
+        return NULL;
+    return scan_new(query->trace, query->filter, columns, mode, error);
 }
 
 bool string_feed(const ReferenceString *string, Consumer *consume, void *state, Census *census,
@@ -93,7 +100,7 @@ bool string_feed(const ReferenceString *string, Consumer *consume, void *state, 
         return false;
 
     g_autoptr(Arena) arena = arena_new();
-    bool *seen = ARENA_NEW(arena, bool, trace->page_count);
+    uint64_t *seen = ARENA_NEW(arena, uint64_t, trace->page_count / 64 + 1);
     Translation translation = {.string = string,
                                .info = tables_info(trace->tables),
                                .fresh_ids = ARENA_NEW(arena, uint32_t, trace->page_count),

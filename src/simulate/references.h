@@ -25,6 +25,9 @@ typedef struct {
 
 typedef void Consumer(void *state, const uint32_t *pages, uint32_t count);
 
+// Refuses a trace that is too long. string_feed() does so too.
+bool string_fits(const Trace *trace, GError **error);
+
 // Every id of the string is below this.
 uint32_t string_page_count(const ReferenceString *string);
 

@@ -28,7 +28,7 @@ GArray *memory_sizes(const Query *query, GError **error) {
         Census census;
         if (!string_feed(&(ReferenceString){query, STRING_PLAIN}, NULL, NULL, &census, error))
             return NULL;
-        add_default_sizes(sizes, MIN(info->window, MAX_PAGE_COUNT),
+        add_default_sizes(sizes, MIN(info->window, MAX_REFERENCES),
                           MIN(census.first_references, query->trace->page_count) *
                               sample_scale(query->trace));
     }
@@ -52,7 +52,7 @@ void warn_below_window(Output *output, const Trace *trace, uint64_t pages) {
 }
 
 uint64_t sample_scale(const Trace *trace) {
-    return CLAMP(tables_info(trace->tables)->sample_one_in, 1, MAX_PAGE_COUNT);
+    return CLAMP(tables_info(trace->tables)->sample_one_in, 1, MAX_REFERENCES);
 }
 
 uint64_t sampled_frames(uint64_t memory_pages, uint64_t scale) {

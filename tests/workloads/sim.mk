@@ -1,0 +1,1 @@
+$(BUILD)/workloads/page_string: WORKLOAD_FLAGS = -lm
