@@ -209,7 +209,9 @@ static bool read_csv(Import *import, GError **error) {
     if (!csv_read_header(csv, import->options, &reader.layout, error))
         return false;
     if (has(&reader, FIELD_TIME))
-        import_has_clock(import);
+        import_info(import)->traits &= ~TRAIT_NO_CLOCK;
+    if (has(&reader, FIELD_CALLER))
+        import_info(import)->stacks = STACKS_CALLER;
     reader.radix = find_radix(&reader);
     bool is_good = !reader.layout.lacks_header || read_row(&reader, error);
     while (is_good && csv_next(csv))

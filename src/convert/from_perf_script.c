@@ -22,7 +22,7 @@ typedef struct {
     bool needs_chain; // its one address is a data address only if a call chain follows
     bool skips_chain; // the frames that follow belong to a sample that was left out
     bool saw_entries; // of page-faults, which minor-faults and major-faults then repeat
-    bool saw_sample, lacks_pids;
+    bool saw_sample, saw_faults, lacks_pids;
 } Reader;
 
 static bool is_kernel_address(uint64_t address) {
@@ -45,7 +45,8 @@ static void add_frame(Reader *reader, const PerfPlace *place) {
         reader->record.flags |= is_kernel ? FLAG_KERN : 0;
     }
     bool is_named = *place->symbol && strcmp(place->symbol, "[unknown]") != 0;
-    const char *name = is_named ? place->symbol : place->file;
+    bool is_in_file = place->file[0] == '/' && place->file[1] != '/';
+    const char *name = is_named ? place->symbol : is_in_file ? place->file : "[unknown]";
     ChainFrame frame = {rows_function(reader->rows, name, place->file,
                                       is_kernel || *name == '[' || is_runtime_file(place->file)),
                         place->offset};
@@ -83,7 +84,7 @@ static uint32_t find_mapping(Reader *reader, uint32_t task, const char *file) {
 
 static void begin_sample(Reader *reader, const PerfLine *sample, uint32_t flags) {
     if (!reader->saw_sample && sample->has_time) {
-        import_has_clock(reader->import);
+        import_info(reader->import)->traits &= ~TRAIT_NO_CLOCK;
         reader->epoch = sample->time;
     }
     reader->saw_sample = true;
@@ -110,7 +111,9 @@ static bool read_sample(Reader *reader, char *line, GError **error) {
                            "is not a sample with an address: " HOW_TO_PRINT);
     bool is_major = g_str_has_prefix(sample.event, "major-faults");
     bool is_completion = is_major || g_str_has_prefix(sample.event, "minor-faults");
-    if (*sample.event && !strstr(sample.event, "faults") && !sample.places[0].address)
+    bool is_fault = strstr(sample.event, "faults");
+    reader->saw_faults |= is_fault;
+    if (*sample.event && !is_fault && !sample.places[0].address)
         return source_fail(source, error, sample.event,
                            "gives no data addresses: record the event page-faults");
     reader->saw_entries |=
@@ -132,15 +135,20 @@ static bool read_line(Reader *reader, char *line, GError **error) {
     const char *first = line + strspn(line, " \t"), *lost = strstr(line, lost_label);
     uint64_t count;
     if (lost && scan_number(lost + strlen(lost_label), 10, &count))
-        ((Info *)tables_change(reader->import->tables, TABLE_INFO, 0))->lost += count;
+        import_info(reader->import)->lost += count;
     if (!*first || *first == '#' || strstr(line, "PERF_RECORD_"))
         return true;
     PerfPlace frame;
     if (*line != '\t' || !reader->record_line || !perf_parse_frame(line, &frame))
         return read_sample(reader, line, error);
+    import_info(reader->import)->stacks = STACKS_FULL;
     if (!reader->skips_chain)
         add_frame(reader, &frame);
     return true;
+}
+
+static void add_note(Tables *tables, NoteKind kind, const char *text) {
+    tables_add(tables, TABLE_NOTES, &(Note){kind, .text = tables_intern_string(tables, text)});
 }
 
 static bool read_perf_script(Import *import, GError **error) {
@@ -150,11 +158,12 @@ static bool read_perf_script(Import *import, GError **error) {
     for (char *line; (line = source_raw_line(import->source));)
         if (!read_line(&reader, line, error))
             return false;
-    if (reader.lacks_pids) {
-        const char *text = "perf printed no pids (-F +pid), so threads and processes look alike";
-        Note note = {NOTE_REMARK, .text = tables_intern_string(import->tables, text)};
-        tables_add(import->tables, TABLE_NOTES, &note);
-    }
+    if (reader.lacks_pids)
+        add_note(import->tables, NOTE_REMARK,
+                 "perf printed no pids (-F +pid), so threads and processes look alike");
+    if (reader.saw_faults)
+        add_note(import->tables, NOTE_UNWATCHED,
+                 "the re-use of pages, since these are page faults");
     return finish_sample(&reader, error);
 }
 

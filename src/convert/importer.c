@@ -89,8 +89,8 @@ bool import_address(Import *import, uint64_t address, uint32_t flags, GError **e
     return import_record(import, &record, error);
 }
 
-void import_has_clock(Import *import) {
-    ((Info *)tables_change(import->tables, TABLE_INFO, 0))->traits &= ~TRAIT_NO_CLOCK;
+Info *import_info(Import *import) {
+    return tables_change(import->tables, TABLE_INFO, 0);
 }
 
 static void describe(Import *import, const Importer *importer) {
@@ -102,7 +102,7 @@ static void describe(Import *import, const Importer *importer) {
                  .sources = tables_intern_string(tables, sources),
                  .command = tables_intern_string(tables, import->source->name),
                  .started = g_get_real_time() * 1000};
-    *(Info *)tables_change(tables, TABLE_INFO, 0) = info;
+    *import_info(import) = info;
     Mapping everywhere = {.region = tables_intern_region(tables, IMPORTED_REGION, SPACE_ANON),
                           .traits = MAPPING_READ | MAPPING_WRITE,
                           .end = UINT64_MAX};
@@ -139,7 +139,7 @@ static bool convert(Import *import, const Importer *importer, GError **error) {
         return false;
     if (!import->records && !import->batch->count)
         return fail(error, "%s holds no records", import->source->name);
-    ((Info *)tables_change(import->tables, TABLE_INFO, 0))->elapsed = import->latest;
+    import_info(import)->elapsed = import->latest;
     return flush(import, error) && writer_finish(import->writer, error) &&
            writer_publish(import->writer, error);
 }

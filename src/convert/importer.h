@@ -64,5 +64,5 @@ bool import_pages(Import *import, const uint64_t *numbers, size_t count, GError 
 bool import_address(Import *import, uint64_t address, uint32_t flags, GError **error);
 // The page is the mapping's file's, unless the record has FLAG_PRIVATE.
 bool import_record(Import *import, const ImportedRecord *record, GError **error);
-// Says, before the first record, that the records' times are real.
-void import_has_clock(Import *import);
+// The trace's Info, to change. A format with times clears TRAIT_NO_CLOCK before its first record.
+Info *import_info(Import *import);

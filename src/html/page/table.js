@@ -1,0 +1,64 @@
+// A report's rows as a table that sorts by any column.
+import { button, element } from "./dom.js";
+import { formatCount, formatShare, formatTime } from "./format.js";
+/** @import { Cell, Row } from "./types" */
+
+const NAME_COLUMNS = ["region", "function", "caller", "file", "command"];
+
+/** @param {string} column @param {Cell} value */
+function tableCell(column, value) {
+  if (value === null) return element("td", "number", "–");
+  if (typeof value !== "number")
+    return element("td", NAME_COLUMNS.includes(column) ? "name" : "", String(value));
+  if (column.endsWith("share")) {
+    const cell = element("td", "number share", formatShare(value));
+    cell.style.setProperty("--share", formatShare(value));
+    return cell;
+  }
+  const format = column.endsWith("_ns")
+    ? formatTime
+    : column.endsWith("pid")
+      ? String
+      : formatCount;
+  return element("td", "number", format(value));
+}
+
+/** @param {Cell} a @param {Cell} b */
+const compareCells = (a, b) =>
+  typeof a === "string" && typeof b === "string"
+    ? a.localeCompare(b)
+    : Number(a ?? -1) - Number(b ?? -1);
+
+/** Shows those of `wanted` that have anything in them. @param {Row[]} rows @param {string[]} wanted */
+export function sortableTable(rows, wanted) {
+  const columns = wanted.filter((column) => rows.some((row) => row[column]));
+  const lines = rows.map((row) => ({
+    row,
+    line: element("tr", "", ...columns.map((column) => tableCell(column, row[column]))),
+  }));
+  const body = element("tbody", "", ...lines.map(({ line }) => line));
+  const headings = columns.map((column) => {
+    const isText = rows.some((row) => typeof row[column] === "string");
+    const title = column
+      .replace(/_ns$/, "")
+      .replace("page_ins", "page-ins")
+      .replace("distinct_", "")
+      .replaceAll("_", " ");
+    const heading = element("th", isText ? "" : "number");
+    heading.append(
+      button([title], () => {
+        const rises = heading.ariaSort ? heading.ariaSort === "descending" : isText;
+        for (const other of headings) other.ariaSort = null;
+        heading.ariaSort = rises ? "ascending" : "descending";
+        lines.sort((a, b) => compareCells(a.row[column], b.row[column]) * (rises ? 1 : -1));
+        body.replaceChildren(...lines.map(({ line }) => line));
+      }),
+    );
+    return heading;
+  });
+  return element(
+    "div",
+    "scroller",
+    element("table", "", element("thead", "", element("tr", "", ...headings)), body),
+  );
+}
