@@ -9,6 +9,7 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/sysmacros.h>
 #include <sys/uio.h>
 
 enum { NO_ARGUMENT = -1 };
@@ -74,13 +75,15 @@ static bool cached_position(pid_t tid, int fd, int64_t *position) {
     return !(strtol(flags + strlen("\nflags:"), NULL, 8) & O_DIRECT);
 }
 
-static MapEvent *event_for(const char *link, const struct stat *status) {
+static MapEvent *event_for(const char *link, const struct statx *status) {
     g_autofree char *path = g_file_read_link(link, NULL);
     if (!path)
         return NULL;
     size_t size = (sizeof(MapEvent) + strlen(path) + 8) & ~7UL;
     MapEvent *event = g_malloc0(size);
-    *event = (MapEvent){.event.size = size, .device = status->st_dev, .inode = status->st_ino};
+    *event = (MapEvent){.event.size = size,
+                        .device = makedev(status->stx_dev_major, status->stx_dev_minor),
+                        .inode = status->stx_ino};
     memcpy(event->path, path, strlen(path) + 1);
     return event;
 }
@@ -93,21 +96,24 @@ MapEvent *reading_call_describe(pid_t pid, pid_t tid, uint64_t number,
             return NULL;
     int fd = (int)arguments[call->fd];
     g_autofree char *link = g_strdup_printf("/proc/%d/fd/%d", tid, fd);
-    struct stat status;
+    struct statx status;
     int64_t position;
+    // A FUSE server that is being traced could not answer, hence no syncing.
     // Files in /proc and /sys have no blocks, and a file without a name cannot be opened again.
-    if (stat(link, &status) || !S_ISREG(status.st_mode) || !status.st_blocks || !status.st_nlink ||
+    if (statx(AT_FDCWD, link, AT_STATX_DONT_SYNC, STATX_BASIC_STATS, &status) ||
+        !S_ISREG(status.stx_mode) || !status.stx_blocks || !status.stx_nlink ||
         !cached_position(tid, fd, &position))
         return NULL;
     int64_t given = offset_of(call, tid, arguments), offset = given < 0 ? position : given;
     uint64_t length = length_of(call, tid, arguments);
-    MapEvent *event = length && offset < status.st_size ? event_for(link, &status) : NULL;
+    MapEvent *event =
+        length && (uint64_t)offset < status.stx_size ? event_for(link, &status) : NULL;
     if (!event)
         return NULL;
     event->event.pid = pid;
     event->event.tid = tid;
     event->offset = offset;
-    event->end = MIN(length, (uint64_t)(status.st_size - offset));
+    event->end = MIN(length, status.stx_size - offset);
     event->traits = MAPPING_READ;
     return event;
 }
