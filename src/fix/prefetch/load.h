@@ -1,0 +1,18 @@
+// Brings a prefetch list's ranges into the page cache.
+#pragma once
+
+#include "src/fix/prefetch/list.h"
+
+typedef struct Loader Loader;
+
+// Hears once of each file that is skipped.
+typedef void SkipHandler(const char *path, const char *reason);
+
+Loader *loader_new(const PrefetchList *list, SkipHandler *on_skip);
+void loader_free(Loader *loader);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Loader, loader_free)
+
+// Hands every range to the disk's queue, and waits only while that is full.
+void loader_request(Loader *loader);
+// Returns the bytes that are loaded, once they all are.
+uint64_t loader_wait(Loader *loader);
