@@ -1,6 +1,7 @@
 #include "src/html/html.h"
 
 #include "src/base/escape.h"
+#include "src/fix/advice.h"
 #include "src/html/drawings.h"
 #include "src/simulate/simulation.h"
 
@@ -18,7 +19,11 @@ extern const char page_template[];
 
 static const char DATA_PLACE[] = "<!-- data -->";
 
+static const Report advice = {{"advice"}, NEEDS_NOTHING, advice_write};
+
 static const Report *find_report(const char *name) {
+    if (!strcmp(name, advice.kind.name))
+        return &advice;
     for (size_t i = 0; simulation_at(i); i++)
         if (!strcmp(simulation_at(i)->kind.name, name))
             return simulation_at(i);
@@ -44,7 +49,7 @@ static bool append_report(GString *page, const Report *report, const Query *quer
 
 static bool append_reports(GString *page, const Query *query, GError **error) {
     static const char *const names[] = {"summary",   "regions",  "functions",   "causes", "files",
-                                        "processes", "locality", "working-set", "curve"};
+                                        "processes", "locality", "working-set", "curve",  "advice"};
     g_autoptr(Output) heading = output_new(NULL, FORMAT_JSON);
     heading_write(heading, query->trace, query->filter);
     output_finish(heading, NULL);

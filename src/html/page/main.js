@@ -35,7 +35,7 @@ function addTable(name, title, columns, className = "") {
 const trace = traceOf(reports);
 const pageBytes = Number(trace.page_size);
 addOverview(reports);
-if (reports.advice) addAdvice(reports.advice);
+if (trace.level !== "imported") addAdvice(reports.advice);
 const timelineSection = addSection("timeline", "Timeline");
 const flameSection = addSection("flame", "Flame graph");
 addTable("regions", "Regions", ["region", "space", ...COUNTS], "half");
