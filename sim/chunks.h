@@ -22,8 +22,16 @@ typedef struct {
 Chunks chunks_new(Arena *arena);
 Chunk *chunks_add(Chunks *chunks, uint64_t key);
 
+static inline uint64_t chunk_key(uint64_t position) {
+    return position / CHUNK_PAGES + 1;
+}
+
+static inline size_t chunks_home(const Chunks *chunks, uint64_t key) {
+    return key * 0x9e3779b97f4a7c15 >> (64 - chunks->bits);
+}
+
 static inline Chunk *chunks_probe(const Chunks *chunks, uint64_t key) {
-    size_t at = (key ^ key >> 29) * 0x9e3779b97f4a7c15 >> (64 - chunks->bits);
+    size_t at = chunks_home(chunks, key);
     while (chunks->slots[at].key != key && chunks->slots[at].key)
         at = (at + 1) & (((size_t)1 << chunks->bits) - 1);
     return &chunks->slots[at];
@@ -31,7 +39,7 @@ static inline Chunk *chunks_probe(const Chunks *chunks, uint64_t key) {
 
 // The position's chunk, all zeros at first. Making a new chunk moves the others.
 static inline Chunk *chunk_at(Chunks *chunks, uint64_t position) {
-    uint64_t key = position / CHUNK_PAGES + 1;
+    uint64_t key = chunk_key(position);
     Chunk *chunk = chunks_probe(chunks, key);
     return G_LIKELY(chunk->key) ? chunk : chunks_add(chunks, key);
 }

@@ -4,20 +4,26 @@
 // Each reference takes the next ticket, and its page's earlier ticket goes stale. The pages deeper
 // than one are then the tickets below its own, less the stale ones among them, which a RankSet
 // counts. When tickets run out the live ones are renumbered, so memory follows the distinct pages.
+//
+// Most of a real program's references are to pages that it has only just used. So the newest
+// tickets' stale bits stay out of the RankSet, in one word, where a depth is one count of bits.
 #include "sim/curve.h"
 
 #include "sim/rank.h"
 
 #include <string.h>
 
-enum { TICKETS_PER_PAGE = 4, MIN_TICKETS = 1 << 14, STRETCH = 1 << 12 };
+enum { TICKETS_PER_PAGE = 4, MIN_TICKETS = 1 << 16, FIRST_TICKET = 64, STRETCH = 1 << 12 };
+
+enum { HALF_WORD = 32 };
 
 struct LruStack {
     Arena *arena;
-    uint32_t *tickets; // by page, from 1; 0 if it has not been seen
-    uint32_t *hits;    // by depth
+    uint32_t *tickets; // by page; 0 if it has not been seen
+    uint32_t *hits;    // by depth; first references have depth 0
     RankSet stale;
-    uint32_t page_count, distinct, last_ticket, ticket_limit;
+    uint64_t newly_stale; // a bit for each ticket from first_recent()
+    uint32_t page_count, distinct, next_ticket, ticket_limit;
 };
 
 LruStack *lru_stack_new(Arena *arena, uint32_t page_count) {
@@ -27,50 +33,76 @@ LruStack *lru_stack_new(Arena *arena, uint32_t page_count) {
         .tickets = ARENA_NEW(arena, uint32_t, page_count),
         .hits = ARENA_NEW(arena, uint32_t, page_count + 1),
         .page_count = page_count,
+        .next_ticket = FIRST_TICKET,
         .ticket_limit = CLAMP((uint64_t)page_count * TICKETS_PER_PAGE, MIN_TICKETS, UINT32_MAX),
     };
     rank_reset(&stack->stale, arena, stack->ticket_limit);
     return stack;
 }
 
+static inline uint32_t first_recent(const LruStack *stack) {
+    return stack->next_ticket / HALF_WORD * HALF_WORD - HALF_WORD;
+}
+
+// Moves the older half of `newly_stale`, which begins at `ticket`, into the RankSet.
+static inline void retire(LruStack *stack, uint32_t ticket) {
+    uint64_t bits = (uint32_t)stack->newly_stale;
+    rank_insert_word(&stack->stale, ticket / 64, bits << ticket % 64, count_bits(bits));
+    stack->newly_stale >>= HALF_WORD;
+}
+
 static void renumber(LruStack *stack) {
+    retire(stack, first_recent(stack));
+    retire(stack, first_recent(stack) + HALF_WORD);
     for (uint32_t page = 0; page < stack->page_count; page++)
         stack->tickets[page] -= rank_below(&stack->stale, stack->tickets[page]);
-    stack->last_ticket = stack->distinct;
+    stack->next_ticket = FIRST_TICKET + stack->distinct;
     rank_reset(&stack->stale, stack->arena, stack->ticket_limit);
 }
 
-// In three loops, so that each knows early what memory it will need. First references have depth 0.
-static void feed_stretch(LruStack *stack, const uint32_t *pages, uint32_t count) {
-    uint32_t earlier[STRETCH], depths[STRETCH], *tickets = stack->tickets;
-    for (uint32_t i = 0, last = stack->last_ticket; i < count; i++) {
-        LOOK_AHEAD(tickets, pages, i, count);
-        earlier[i] = tickets[pages[i]];
-        tickets[pages[i]] = ++last;
+// Makes a page's earlier ticket stale, and returns its depth.
+static inline uint32_t give_up(LruStack *stack, uint32_t ticket) {
+    if (ticket >= first_recent(stack)) {
+        uint32_t bit = ticket - first_recent(stack);
+        uint32_t stale_since = count_bits(stack->newly_stale >> bit);
+        stack->newly_stale |= UINT64_C(1) << bit;
+        return stack->next_ticket - ticket - stale_since;
     }
-    stack->last_ticket += count;
+    if (!ticket) {
+        stack->distinct++;
+        return 0;
+    }
+    uint32_t deeper = ticket - FIRST_TICKET - rank_below(&stack->stale, ticket);
+    rank_insert(&stack->stale, ticket);
+    return stack->distinct - deeper;
+}
 
-    RankSet stale = stack->stale;
-    uint32_t distinct = stack->distinct;
+// In three loops, so that each knows early what memory it will need.
+static void feed_stretch(LruStack *shared, const uint32_t *pages, uint32_t count) {
+    LruStack stack = *shared;
+    uint32_t earlier[STRETCH], depths[STRETCH];
     for (uint32_t i = 0; i < count; i++) {
-        rank_prefetch(&stale, earlier[MIN(i + 16, count - 1)]);
-        depths[i] = earlier[i] ? distinct - (earlier[i] - 1 - rank_below(&stale, earlier[i])) : 0;
-        if (earlier[i])
-            rank_insert(&stale, earlier[i]);
-        else
-            distinct++;
+        LOOK_AHEAD(stack.tickets, pages, i, count);
+        earlier[i] = stack.tickets[pages[i]];
+        stack.tickets[pages[i]] = stack.next_ticket + i;
     }
-    stack->distinct = distinct;
-
-    for (uint32_t i = 0, *hits = stack->hits; i < count; i++) {
-        LOOK_AHEAD(hits, depths, i, count);
-        hits[depths[i]]++;
+    for (uint32_t i = 0; i < count; i++) {
+        if (earlier[i] < first_recent(&stack))
+            rank_prefetch(&stack.stale, earlier[MIN(i + 16, count - 1)]);
+        depths[i] = give_up(&stack, earlier[i]);
+        if (++stack.next_ticket % HALF_WORD == 0)
+            retire(&stack, first_recent(&stack) - HALF_WORD);
     }
+    for (uint32_t i = 0; i < count; i++) {
+        LOOK_AHEAD(stack.hits, depths, i, count);
+        stack.hits[depths[i]]++;
+    }
+    *shared = stack;
 }
 
 void lru_stack_feed(LruStack *stack, const uint32_t *pages, uint32_t count) {
     for (uint32_t done = 0; done < count; done += STRETCH) {
-        if (stack->ticket_limit - stack->last_ticket <= STRETCH)
+        if (stack->ticket_limit - stack->next_ticket <= STRETCH)
             renumber(stack);
         feed_stretch(stack, pages + done, MIN(count - done, STRETCH));
     }

@@ -36,6 +36,8 @@ void group_swap_feed(GroupSwap *swap, const uint32_t *changes, uint32_t count,
     const Place *places = swap->layout->places;
     for (uint32_t i = 0; i < count; i++) {
         LOOK_AHEAD(places, changes, i, count);
+        prepager_expect(swap->prepager,
+                        places[changes[MIN(i + 8, count - 1)] & ~PAGE_LEAVES].position);
         Place place = places[changes[i] & ~PAGE_LEAVES];
         if (changes[i] & PAGE_LEAVES)
             prepager_evict(swap->prepager, place.position);

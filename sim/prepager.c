@@ -145,3 +145,8 @@ int64_t prepager_fault(Prepager *prepager, uint64_t position) {
 void prepager_evict(Prepager *prepager, uint64_t position) {
     chunk_at(&prepager->chunks, position)->resident &= ~chunk_bit(position);
 }
+
+void prepager_expect(const Prepager *prepager, uint64_t position) {
+    __builtin_prefetch(
+        &prepager->chunks.slots[chunks_home(&prepager->chunks, chunk_key(position))]);
+}

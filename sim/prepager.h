@@ -16,3 +16,6 @@ uint32_t prepager_offer(Prepager *prepager, Span span);
 // of it; otherwise returns -1.
 int64_t prepager_fault(Prepager *prepager, uint64_t position);
 void prepager_evict(Prepager *prepager, uint64_t position);
+
+// Starts to load what a coming fault or eviction will need.
+void prepager_expect(const Prepager *prepager, uint64_t position);

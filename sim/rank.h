@@ -2,8 +2,8 @@
 //
 // The members are bits. Above each 16 words stands a node that holds, for each of them, the count
 // of members in the words before it; above each 16 nodes stands another, and so on. A count reads
-// one number on each level. An insertion adds a row of noughts and ones to one node on each level,
-// which the compiler does in vector registers.
+// one number on each level. An insertion adds to the later part of one node on each level, in
+// vector registers.
 #pragma once
 
 #include "sim/pages.h"
@@ -41,15 +41,20 @@ static inline uint32_t rank_below(const RankSet *set, uint64_t number) {
     return count;
 }
 
-// The number must not be a member yet.
-static inline void rank_insert(RankSet *set, uint64_t number) {
-    static const uint32_t steps[2 * RANK_FAN] = {[RANK_FAN... 2 * RANK_FAN - 1] = 1};
-    size_t index = number / 64;
-    set->bits[index] |= UINT64_C(1) << number % 64;
+typedef uint32_t FourCounts __attribute__((vector_size(16), aligned(4), may_alias));
+
+// Adds `count` numbers: those of word `index` that `bits` names. None may be a member yet.
+static inline void rank_insert_word(RankSet *set, size_t index, uint64_t bits, uint32_t count) {
+    static const uint32_t steps[2 * RANK_FAN] = {[RANK_FAN... 2 * RANK_FAN - 1] = UINT32_MAX};
+    set->bits[index] |= bits;
     for (int level = 0, levels = set->level_count; level < levels; level++, index /= RANK_FAN) {
         uint32_t *node = &set->counts[set->level_starts[level] + index - index % RANK_FAN];
-        const uint32_t *row = &steps[RANK_FAN - 1 - index % RANK_FAN];
-        for (int i = 0; i < RANK_FAN; i++)
-            node[i] += row[i];
+        const uint32_t *later = &steps[RANK_FAN - 1 - index % RANK_FAN];
+        for (int i = 0; i < RANK_FAN; i += 4)
+            *(FourCounts *)&node[i] += *(const FourCounts *)&later[i] & count;
     }
+}
+
+static inline void rank_insert(RankSet *set, uint64_t number) {
+    rank_insert_word(set, number / 64, UINT64_C(1) << number % 64, 1);
 }

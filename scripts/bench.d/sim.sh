@@ -29,17 +29,17 @@ cachesim() {
 policies() {
     local policy
     ptrace import --from pages "$1.txt" -o "$1" 2>/dev/null
-    ptrace export --to oracle -i "$1" -o "$1.bin" 2>/dev/null
+    ptrace export --to oracle -i "$1" -o "$1.oracleGeneral" 2>/dev/null
     for policy in "${POLICIES[@]}"; do
         compare "$1: $policy, to cachesim on binary" 0.25 "$3" \
-            "ptrace sim $policy -i $1 --memory $2" "$(cachesim "$1.bin" oracleGeneral "$policy" "$2")"
+            "ptrace sim $policy -i $1 --memory $2" "$(cachesim "$1.oracleGeneral" oracleGeneral "$policy" "$2")"
     done
     compare "$1: exact curve, to distUtil" 0.1 "$3" "ptrace sim curve -i $1" \
-        "$(dirname "${CACHESIM:-none/none}")/distUtil $1.bin oracleGeneral stack_dist cntTxt $1.out"
+        "$(dirname "${CACHESIM:-none/none}")/distUtil $1.oracleGeneral oracleGeneral stack_dist cntTxt $1.out"
     compare "$1: import then lru, to cachesim on text" 0.25 "$3" \
         "sh -c 'ptrace import --from pages $1.txt -o new && ptrace sim lru -i new --memory $2'" \
         "$(cachesim "$1.txt" txt lru "$2")"
-    rm "$1.bin"
+    rm "$1.oracleGeneral"
 }
 
 rate() {

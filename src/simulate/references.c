@@ -1,5 +1,7 @@
 #include "src/simulate/references.h"
 
+#include <string.h>
+
 // Below this share of repeats, eviction has next to nothing to work on.
 static const double LITTLE_REUSE = 0.1;
 
@@ -73,6 +75,16 @@ static void count_plain(const Batch *batch, uint64_t *seen, Census *census) {
     census->references += batch->count;
 }
 
+// Every page of an import has a record, so where all records count, the trace has the census.
+static bool census_is_known(const Query *query) {
+    static const Filter everything;
+    const Trace *trace = query->trace;
+    return tables_info(trace->tables)->level == LEVEL_IMPORTED && trace->state == TRACE_WHOLE &&
+           trace->events_seen == 1 << EVENT_IN && !(trace->flags_seen & FLAG_ASYN) &&
+           !trace->retaken &&
+           (!query->filter || !memcmp(query->filter, &everything, sizeof everything));
+}
+
 bool string_fits(const Trace *trace, GError **error) {
     return MAX(trace->records, trace->page_count + trace->retaken) <= MAX_REFERENCES ||
            fail(error, "%s has more than the %s records that a simulation can take", trace->path,
@@ -90,6 +102,10 @@ static Scan *begin_scan(const Query *query, Columns columns, ScanMode mode, GErr
 bool string_feed(const ReferenceString *string, Consumer *consume, void *state, Census *census,
                  GError **error) {
     const Trace *trace = string->query->trace;
+    if (census && census_is_known(string->query)) {
+        *census = (Census){trace->records, trace->page_count};
+        return !consume || string_feed(string, consume, state, NULL, error);
+    }
     bool has_outs = string->form == STRING_PAGE_OUTS && trace->events_seen & 1 << EVENT_OUT;
     bool translates = has_outs || trace->retaken || string->unwatched_mappings;
     Columns columns = COLUMN_PAGE | (translates ? COLUMN_FLAGS : 0) |
