@@ -30,10 +30,10 @@ static void name_regions(Builder *builder, NamedLayout *built, Arena *arena) {
     built->region_names = ARENA_NEW(arena, const char *, count);
     for (uint32_t id = 0; id < count; id++) {
         const char *name = tables_string(tables, tables_region(tables, id)->name);
-        void *number = GUINT_TO_POINTER(g_hash_table_size(numbers));
-        if (!g_hash_table_lookup_extended(numbers, name, NULL, &number))
-            g_hash_table_insert(numbers, (char *)name, number);
-        builder->regions[id] = GPOINTER_TO_UINT(number);
+        if (!g_hash_table_contains(numbers, name))
+            g_hash_table_insert(numbers, (char *)name,
+                                GUINT_TO_POINTER(g_hash_table_size(numbers)));
+        builder->regions[id] = GPOINTER_TO_UINT(g_hash_table_lookup(numbers, name));
         built->region_names[builder->regions[id]] = name;
     }
     built->layout.region_count = g_hash_table_size(numbers);
