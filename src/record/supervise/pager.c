@@ -27,9 +27,10 @@ enum {
 
 struct Pager {
     Memory *memory;
-    int uffd, mem;
+    int uffd, mem;   // -1 until pages are first taken
     GTree *held;     // a page's bytes, by its address
     Ranges *covered; // has been registered; may since have been unmapped
+    Ranges *mapped;  // the covered pages in the sample that are mapped, and some that no longer are
     void *zeros;
 };
 
@@ -38,43 +39,49 @@ static int compare_addresses(const void *a, const void *b, void *unused) {
     return ((uintptr_t)a > (uintptr_t)b) - ((uintptr_t)a < (uintptr_t)b);
 }
 
-void pager_start(Thread *thread) {
-    Memory *memory = thread->memory;
-    Injection injection;
-    if (thread->session->options.holder != HOLDER_PAGER || memory->pager || memory->pager_refused)
+void pager_start(Memory *memory) {
+    if (memory->session->options.holder != HOLDER_PAGER || memory->pager_refused)
         return;
     memory->pager_refused = true;
-    if (!inject_begin(&injection, thread))
-        return;
-    int mem = thread_open(thread, "mem");
-    int uffd = mem < 0 ? -errno : inject_userfaultfd(&injection, 0, 0, true);
-    inject_end(&injection);
-    if (uffd < 0) {
-        if (!injection.failed)
-            notify_note(thread, NOTE_UNWATCHED, "got no pager for its anonymous memory: %s",
-                        g_strerror(-uffd));
-        close(mem);
-        return;
-    }
     memory->pager = g_new(Pager, 1);
     *memory->pager = (Pager){
-        memory,       uffd,
-        mem,          g_tree_new_full(compare_addresses, NULL, NULL, g_free),
-        ranges_new(), g_malloc0(page_bytes()),
+        .memory = memory,
+        .uffd = -1,
+        .mem = -1,
+        .held = g_tree_new_full(compare_addresses, NULL, NULL, g_free),
+        .covered = ranges_new(),
+        .mapped = ranges_new(),
+        .zeros = g_malloc0(page_bytes()),
     };
-    epoll_ctl(thread->session->poller, EPOLL_CTL_ADD, uffd,
-              &(struct epoll_event){EPOLLIN, {.ptr = memory}});
+}
+
+// Put off until it is needed, because it adds tens of milliseconds to the program's exit.
+static bool open_descriptors(Pager *pager, Injection *injection) {
+    Thread *thread = injection->thread;
+    pager->mem = thread_open(thread, "mem");
+    pager->uffd = pager->mem < 0 ? -errno : inject_userfaultfd(injection, 0, 0, true);
+    if (pager->uffd >= 0)
+        return !epoll_ctl(thread->session->poller, EPOLL_CTL_ADD, pager->uffd,
+                          &(struct epoll_event){EPOLLIN, {.ptr = pager->memory}});
+    if (!injection->failed)
+        notify_note(thread, NOTE_UNWATCHED, "got no pager for its anonymous memory: %s",
+                    g_strerror(-pager->uffd));
+    return false;
 }
 
 void pager_free(Pager *pager) {
     if (!pager)
         return;
-    // Closing is not enough while the address space holds the descriptor's file.
-    epoll_ctl(pager->memory->session->poller, EPOLL_CTL_DEL, pager->uffd, NULL);
-    close(pager->uffd);
-    close(pager->mem);
+    if (pager->uffd >= 0) {
+        // Closing is not enough while the address space holds the descriptor's file.
+        epoll_ctl(pager->memory->session->poller, EPOLL_CTL_DEL, pager->uffd, NULL);
+        close(pager->uffd);
+    }
+    if (pager->mem >= 0)
+        close(pager->mem);
     g_tree_unref(pager->held);
     g_array_unref(pager->covered);
+    g_array_unref(pager->mapped);
     g_free(pager->zeros);
     g_free(pager);
 }
@@ -82,6 +89,20 @@ void pager_free(Pager *pager) {
 void pager_stop(Memory *memory) {
     pager_uncover(memory->pager);
     g_clear_pointer(&memory->pager, pager_free);
+}
+
+static void add_sample(const Pager *pager, Ranges *ranges, Range range) {
+    uint64_t size = page_bytes();
+    for (uint64_t page = range.start; page < range.end; page += size)
+        if (sample_includes(&pager->memory->session->options, 0, page / size))
+            ranges_add(ranges, (Range){page, page + size});
+}
+
+static void add_mapped_sample(const Pager *pager, Ranges *ranges, Range within) {
+    g_autoptr(Ranges) present = ranges_new();
+    pagemap_anonymous_pages(pager->memory, within, true, present);
+    FOR_EACH_RANGE (range, present)
+        add_sample(pager, ranges, *range);
 }
 
 // Maps the page, and wakes whoever waits for it. Returns whether it was missing.
@@ -94,12 +115,14 @@ static bool fill(Pager *pager, uint64_t page) {
         g_usleep(RETRY_US);
     if (bytes)
         g_tree_remove(pager->held, (void *)page);
+    if (bytes || !failed)
+        add_sample(pager, pager->mapped, pages_holding(page, 1));
     return !failed;
 }
 
 bool pager_serve(Pager *pager) {
     struct uffd_msg messages[MESSAGES_AT_ONCE];
-    ssize_t size = pager ? read(pager->uffd, messages, sizeof messages) : 0;
+    ssize_t size = pager && pager->uffd >= 0 ? read(pager->uffd, messages, sizeof messages) : 0;
     for (ssize_t i = 0; i < size / (ssize_t)sizeof *messages; i++) {
         Range page = pages_holding(messages[i].arg.pagefault.address, 1);
         if (fill(pager, page.start))
@@ -120,8 +143,14 @@ void pager_give_back(Pager *pager, Range range) {
 }
 
 void pager_bring_in(Pager *pager, Range range) {
-    for (uint64_t page = range.start; pager && page < range.end; page += page_bytes())
+    if (!pager_is_holding(pager))
+        return;
+    for (uint64_t page = range.start; page < range.end; page += page_bytes())
         fill(pager, page);
+}
+
+bool pager_is_holding(const Pager *pager) {
+    return pager && pager->covered->len;
 }
 
 // Through /proc/PID/mem, which fails on a missing page where other ways would wait for us.
@@ -132,14 +161,20 @@ bool pager_read(Pager *pager, uint64_t address, void *bytes, size_t size) {
     return pread(pager->mem, bytes, size, (off_t)address) == (ssize_t)size;
 }
 
+// From now on no page of the range is mapped without our knowledge.
+static void cover(Pager *pager, Range range) {
+    if (uffd_register(pager->uffd, range, MODES)) {
+        ranges_add(pager->covered, range);
+        add_mapped_sample(pager, pager->mapped, range);
+    } else {
+        ranges_remove(pager->covered, range);
+    }
+}
+
 // Mappings merge only if they are registered alike, and a program's mremap may rely on that.
 void pager_cover(Pager *pager, Range range) {
-    if (!pager || !pager->covered->len)
-        return;
-    if (uffd_register(pager->uffd, range, MODES))
-        ranges_add(pager->covered, range);
-    else
-        ranges_remove(pager->covered, range);
+    if (pager_is_holding(pager))
+        cover(pager, range);
 }
 
 void pager_forget(Pager *pager, Range range) {
@@ -164,7 +199,7 @@ static GArray *read_mappings(const Memory *memory) {
 }
 
 void pager_uncover(Pager *pager) {
-    if (!pager || !pager->covered->len)
+    if (!pager_is_holding(pager))
         return;
     pager_give_back(pager, (Range){0, UINT64_MAX});
     g_autoptr(GArray) mappings = read_mappings(pager->memory);
@@ -178,71 +213,99 @@ void pager_uncover(Pager *pager) {
     while (pager_serve(pager))
         continue;
     g_array_set_size(pager->covered, 0);
+    g_array_set_size(pager->mapped, 0);
     memory_mappings_changed(pager->memory);
 }
 
-// The heap's last page stays unregistered. What brk adds then joins that page, and is first touched
-// at the kernel's speed instead of ours.
-static Ranges *cover_all(const Thread *thread) {
-    Pager *pager = thread->memory->pager;
+// One range for each mapping. The heap's last page is left out: what brk adds then joins that page,
+// and is first touched at the kernel's speed instead of ours.
+static GArray *anonymous_mappings(const Thread *thread) {
     const GArray *mappings = memory_mappings(thread);
-    Ranges *covered = ranges_new();
+    GArray *found = g_array_new(false, false, sizeof(Range));
     for (unsigned i = 0; i < mappings->len; i++) {
         const ProcMapping *mapping = &g_array_index(mappings, ProcMapping, i);
         Range range = {mapping->start, mapping->end};
-        if (range.end == pages_holding(pager->memory->heap_end, 0).end)
+        if (range.end == pages_holding(thread->memory->heap_end, 0).end)
             range.end -= page_bytes();
-        if (!is_anonymous(mapping) || range_is_empty(range))
-            continue;
-        Range known = ranges_first_within(pager->covered, range);
-        if (!memcmp(&known, &range, sizeof range) || uffd_register(pager->uffd, range, MODES)) {
-            ranges_add(covered, range);
-            ranges_add(pager->covered, range);
-        }
+        if (is_anonymous(mapping) && !range_is_empty(range))
+            g_array_append_val(found, range);
     }
-    return covered;
+    return found;
+}
+
+// The first part of `range` that is not registered, or an empty range.
+static Range first_uncovered(const Pager *pager, Range range) {
+    Range covered = ranges_first_within(pager->covered, range);
+    if (!range_is_empty(covered) && covered.start == range.start) {
+        range.start = covered.end;
+        covered = ranges_first_within(pager->covered, range);
+    }
+    return (Range){range.start, range_is_empty(covered) ? range.end : covered.start};
 }
 
 void pager_find_pages(const Thread *thread, Ranges *pages) {
     const Memory *memory = thread->memory;
-    g_autoptr(Ranges) covered = cover_all(thread);
+    Pager *pager = memory->pager;
+    g_autoptr(GArray) mappings = anonymous_mappings(thread);
+    ranges_keep_only(pager->mapped, mappings);
+    ranges_add_all(pages, pager->mapped);
+    FOR_EACH_RANGE (mapping, mappings)
+        for (Range rest = *mapping, part; !range_is_empty(part = first_uncovered(pager, rest));
+             rest.start = part.end)
+            add_mapped_sample(pager, pages, part);
     // Other processes read the arguments, and the kernel reads robust lists as a thread dies.
     // Neither would wait for us.
-    ranges_remove(covered, pages_holding(memory->first_sp, UINT64_MAX));
-    FOR_EACH_RANGE (range, covered)
-        pagemap_anonymous_pages(memory, *range, true, pages);
+    ranges_remove(pages, pages_holding(memory->first_sp, UINT64_MAX));
     FOR_EACH_THREAD (other, memory)
         ranges_remove(pages, pages_holding(thread_robust_list(other), 3 * sizeof(uint64_t)));
 }
 
-static bool hold(Pager *pager, uint64_t page) {
-    void *bytes = g_malloc(page_bytes());
-    if (pread(pager->mem, bytes, page_bytes(), (off_t)page) != (ssize_t)page_bytes()) {
-        g_free(bytes);
-        return false;
+// Also leaves in `wanted` only what the kernel confirms is registered, whatever we believe.
+static void cover_all(const Thread *thread, Ranges *wanted) {
+    Pager *pager = thread->memory->pager;
+    g_autoptr(GArray) mappings = anonymous_mappings(thread);
+    FOR_EACH_RANGE (mapping, mappings) {
+        for (Range rest = *mapping, part; !range_is_empty(part = first_uncovered(pager, rest));
+             rest.start = part.end)
+            cover(pager, part);
+        if (!range_is_empty(ranges_first_within(wanted, *mapping)) &&
+            !uffd_register(pager->uffd, *mapping, MODES))
+            ranges_remove(wanted, *mapping);
     }
-    g_tree_insert(pager->held, (void *)page, bytes);
-    return true;
 }
 
-void pager_take(const Thread *thread, Ranges *pages) {
-    Pager *pager = thread->memory->pager;
-    g_autoptr(Ranges) wanted = g_array_copy(pages);
-    // A lone thread needs no protection, but the request also proves that the range is registered.
-    FOR_EACH_RANGE (range, wanted) {
-        bool is_shared = thread->memory->threads->len > 1;
-        if (!uffd_write_protect(pager->uffd, *range, is_shared)) {
-            uffd_write_protect(pager->uffd, *range, false);
-            ranges_remove(pages, *range);
-            continue;
-        }
-        for (uint64_t page = range->start; page < range->end; page += page_bytes()) {
-            if (hold(pager, page))
-                continue;
+static void hold(Pager *pager, Range range, Ranges *held) {
+    if (pager->memory->threads->len > 1 && !uffd_write_protect(pager->uffd, range, true)) {
+        uffd_write_protect(pager->uffd, range, false);
+        return;
+    }
+    for (uint64_t page = range.start; page < range.end; page += page_bytes()) {
+        g_autofree void *bytes = g_malloc(page_bytes());
+        if (pread(pager->mem, bytes, page_bytes(), (off_t)page) == (ssize_t)page_bytes()) {
+            g_tree_insert(pager->held, (void *)page, g_steal_pointer(&bytes));
+            ranges_add(held, pages_holding(page, 1));
+        } else {
             uffd_write_protect(pager->uffd, pages_holding(page, 1), false);
-            ranges_remove(pages, pages_holding(page, 1));
         }
     }
+}
+
+void pager_take(Injection *injection, Ranges *pages) {
+    Memory *memory = injection->thread->memory;
+    Pager *pager = memory->pager;
+    g_autoptr(Ranges) wanted = g_array_copy(pages);
+    g_array_set_size(pages, 0);
+    if (!wanted->len)
+        return;
+    if (pager->uffd < 0 && !open_descriptors(pager, injection)) {
+        pager_stop(memory);
+        return;
+    }
+    cover_all(injection->thread, wanted);
+    pager_bring_in(pager, injection->needed);
+    FOR_EACH_RANGE (range, wanted)
+        hold(pager, *range, pages);
+    ranges_remove_all(pager->mapped, wanted);
 }
 
 void pager_dropped(Pager *pager, const Ranges *pages, const Ranges *refused) {

@@ -4,10 +4,10 @@
 // Every function does nothing where there is no pager.
 #pragma once
 
-#include "src/record/supervise/tracee.h"
+#include "src/record/supervise/inject.h"
 
-// If the options ask for it. The thread must be stopped where inject.h allows.
-void pager_start(Thread *thread);
+// If the options ask for it, before the program's first instruction.
+void pager_start(Memory *memory);
 // Brings every page back, for good.
 void pager_stop(Memory *memory);
 // For an address space that is gone.
@@ -19,6 +19,8 @@ bool pager_serve(Pager *pager);
 void pager_give_back(Pager *pager, Range range);
 // Leaves no page of a short range missing, for an access that cannot wait for us.
 void pager_bring_in(Pager *pager, Range range);
+// Whether any page may be missing. If so, the program's memory must be read through pager_read().
+bool pager_is_holding(const Pager *pager);
 bool pager_read(Pager *pager, uint64_t address, void *bytes, size_t size);
 
 // Registers memory that has just been mapped.
@@ -31,7 +33,7 @@ void pager_uncover(Pager *pager);
 // Taking pages has three steps, with no fault served in between. Finds the mapped pages that may be
 // taken; copies them, leaving in `pages` those that may now be dropped; and hears which were not.
 void pager_find_pages(const Thread *thread, Ranges *pages);
-void pager_take(const Thread *thread, Ranges *pages);
+void pager_take(Injection *injection, Ranges *pages);
 void pager_dropped(Pager *pager, const Ranges *pages, const Ranges *refused);
 
 // At the entry of `thread->call`, and after one that succeeded.

@@ -54,9 +54,26 @@ void ranges_remove(Ranges *ranges, Range range) {
     ranges_add(ranges, above);
 }
 
+// These three make one pass, since both sets may be large.
+void ranges_add_all(Ranges *ranges, const Ranges *more) {
+    g_autoptr(Ranges) before = g_array_copy(ranges);
+    g_array_set_size(ranges, 0);
+    for (unsigned i = 0, j = 0; i < before->len || j < more->len;) {
+        bool is_ours =
+            j == more->len || (i < before->len && at(before, i).start < at(more, j).start);
+        ranges_add(ranges, is_ours ? at(before, i++) : at(more, j++));
+    }
+}
+
 void ranges_remove_all(Ranges *ranges, const Ranges *unwanted) {
-    FOR_EACH_RANGE (range, unwanted)
-        ranges_remove(ranges, *range);
+    g_autoptr(Ranges) others = ranges_new();
+    uint64_t start = 0;
+    FOR_EACH_RANGE (range, unwanted) {
+        ranges_add(others, (Range){start, range->start});
+        start = range->end;
+    }
+    ranges_add(others, (Range){start, UINT64_MAX});
+    ranges_keep_only(ranges, others);
 }
 
 void ranges_keep_only(Ranges *ranges, const Ranges *wanted) {

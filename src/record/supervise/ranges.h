@@ -40,6 +40,7 @@ static inline bool range_is_empty(Range range) {
 
 Ranges *ranges_new(void);
 void ranges_add(Ranges *ranges, Range range);
+void ranges_add_all(Ranges *ranges, const Ranges *more);
 void ranges_remove(Ranges *ranges, Range range);
 void ranges_remove_all(Ranges *ranges, const Ranges *unwanted);
 void ranges_keep_only(Ranges *ranges, const Ranges *wanted);

@@ -84,6 +84,11 @@ static void spare(Pages *pages, Range range) {
     ranges_remove(pages->anonymous, range);
 }
 
+static void spare_all(Pages *pages, const Ranges *ranges) {
+    FOR_EACH_RANGE (range, ranges)
+        spare(pages, *range);
+}
+
 static void spare_writable_files(const Thread *thread, Pages *pages) {
     const GArray *mappings = memory_mappings(thread);
     uint64_t before = ranges_page_count(pages->files);
@@ -122,14 +127,15 @@ static void keep_sample(const Thread *thread, Ranges *ranges) {
 
 static void find_anonymous(const Thread *thread, Ranges *anonymous) {
     const Memory *memory = thread->memory;
-    if (thread->session->options.holder == HOLDER_SWAP)
+    if (thread->session->options.holder == HOLDER_SWAP) {
         pagemap_anonymous_pages(memory, (Range){0, user_address_limit}, false, anonymous);
-    else if (memory->pager)
+        if (thread->session->options.sample_one_in > 1)
+            keep_sample(thread, anonymous);
+    } else if (memory->pager) {
         pager_find_pages(thread, anonymous);
+    }
     FOR_EACH_THREAD (other, memory)
         ranges_remove(anonymous, pages_holding(other->sp - page_bytes(), STACK_KEPT));
-    if (thread->session->options.sample_one_in > 1)
-        keep_sample(thread, anonymous);
 }
 
 static Pages find_pages(const Thread *thread) {
@@ -142,8 +148,7 @@ static Pages find_pages(const Thread *thread) {
     }
     if (options->level == LEVEL_REFERENCES && options->holder != HOLDER_NOBODY)
         find_anonymous(thread, pages.anonymous);
-    FOR_EACH_RANGE (range, thread->memory->locked)
-        spare(&pages, *range);
+    spare_all(&pages, thread->memory->locked);
     if (others_can_write(thread))
         spare_writable_files(thread, &pages);
     return pages;
@@ -179,9 +184,8 @@ static void arm(Thread *thread, Pages *pages) {
     spare(pages, injection.needed);
     uint64_t locked = ranges_page_count(memory->locked);
     if (memory->pager) {
-        pager_take(thread, pages->anonymous);
-        FOR_EACH_RANGE (range, pages->anonymous)
-            ranges_add(pages->spans, *range);
+        pager_take(&injection, pages->anonymous);
+        ranges_add_all(pages->spans, pages->anonymous);
     }
     inject_advice(&injection, pages->spans, MADV_DONTNEED, memory->locked);
     if (memory->pager)
@@ -236,7 +240,7 @@ static void hang_bells(Thread *thread) {
 
 void rearm_catch_up(Thread *thread) {
     if (thread->session->options.level == LEVEL_REFERENCES && !thread->counts_faults) {
-        pager_start(thread);
+        pager_start(thread->memory);
         hang_bells(thread);
     }
     if (thread->memory->arming_due && is_safe_now(thread))

@@ -160,7 +160,7 @@ void thread_let_process_go(Thread *thread) {
 }
 
 bool thread_read(const Thread *thread, uint64_t address, void *bytes, size_t size) {
-    if (thread->memory->pager)
+    if (pager_is_holding(thread->memory->pager))
         return pager_read(thread->memory->pager, address, bytes, size);
     struct iovec ours = {bytes, size}, theirs = {(void *)address, size};
     return process_vm_readv(thread->tid, &ours, 1, &theirs, 1, 0) == (ssize_t)size;
