@@ -52,6 +52,7 @@ void calls_enter(Thread *thread) {
             exempt_before_untraced_clone(thread);
         break;
     case SYS_execve:
+    case SYS_execveat:
         exempt_before_exec(thread, call);
         break;
     case SYS_ptrace:

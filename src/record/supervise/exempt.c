@@ -25,10 +25,10 @@ static void let_go(Thread *thread, const char *why) {
 }
 
 // A FUSE server may be one of our tracees, and would wait for us while we waited for it.
-static bool is_on_fuse(const Thread *thread, const struct statx *file) {
+static bool is_on_fuse(pid_t tid, const struct statx *file) {
     if (file->stx_dev_major)
         return false;
-    g_autofree char *mounts = proc_read(thread->tid, "mountinfo", NULL);
+    g_autofree char *mounts = proc_read(tid, "mountinfo", NULL);
     g_autofree char *pattern = g_strdup_printf("^\\d+ \\d+ 0:%u .* - fuse", file->stx_dev_minor);
     return mounts && g_regex_match_simple(pattern, mounts, G_REGEX_MULTILINE | G_REGEX_RAW, 0);
 }
@@ -38,40 +38,59 @@ static bool describe(const char *path, struct statx *file) {
 }
 
 // The kernel withholds an executable's privileges if its tracer lacks CAP_SYS_PTRACE.
-static bool would_lose_privilege(const Thread *thread, const char *path) {
+static bool we_cost_privileges(void) {
     struct __user_cap_header_struct header = {_LINUX_CAPABILITY_VERSION_3};
     struct __user_cap_data_struct ours[_LINUX_CAPABILITY_U32S_3] = {0};
     syscall(SYS_capget, &header, ours);
+    return !(ours[0].effective & CAP_TO_MASK(CAP_SYS_PTRACE));
+}
+
+static bool is_privileged(pid_t tid, const char *path) {
     struct statx file;
-    if (ours[0].effective & CAP_TO_MASK(CAP_SYS_PTRACE) || !describe(path, &file))
-        return false;
-    return (file.stx_mode & S_ISUID && file.stx_uid != geteuid()) ||
-           (file.stx_mode & S_ISGID && file.stx_gid != getegid()) ||
-           (!is_on_fuse(thread, &file) && getxattr(path, "security.capability", NULL, 0) > 0);
+    return describe(path, &file) && S_ISREG(file.stx_mode) &&
+           ((file.stx_mode & S_ISUID && file.stx_uid != geteuid()) ||
+            (file.stx_mode & S_ISGID && file.stx_gid != getegid()) ||
+            (!is_on_fuse(tid, &file) && getxattr(path, "security.capability", NULL, 0) > 0));
+}
+
+// The name by which we reach the file that the thread names at `address`, or NULL.
+static char *path_for_us(pid_t tid, int folder, uint64_t address) {
+    g_autofree char *path = task_read_path(tid, address);
+    if (!path)
+        return NULL;
+    if (path[0] != '/' && folder != AT_FDCWD)
+        return g_strdup_printf("/proc/%d/fd/%d%s%s", tid, folder, *path ? "/" : "", path);
+    return g_strdup_printf("/proc/%d/%s/%s", tid, path[0] == '/' ? "root" : "cwd", path);
+}
+
+static char *path_to_be_executed(pid_t tid, const Call *call) {
+    if (call->number == SYS_execveat)
+        return path_for_us(tid, (int)call->arguments[0], call->arguments[1]);
+    return call->number == SYS_execve ? path_for_us(tid, AT_FDCWD, call->arguments[0]) : NULL;
+}
+
+bool exec_would_lose_privilege(pid_t tid, const Call *call) {
+    g_autofree char *path = we_cost_privileges() ? path_to_be_executed(tid, call) : NULL;
+    return path && is_privileged(tid, path) && !access(path, X_OK);
 }
 
 static void let_privileged_go(Thread *thread, const char *path) {
-    g_autofree char *why = g_strdup_printf("%s would lose its privileges under a tracer", path);
+    g_autofree char *name = g_path_get_basename(path ? path : "a program");
+    g_autofree char *why = g_strdup_printf("%s would lose its privileges under a tracer", name);
     let_go(thread, why);
 }
 
-// The name by which we reach what the thread calls `path`.
-static char *path_for_us(const Thread *thread, const char *path) {
-    return g_strdup_printf("/proc/%d/%s/%s", thread->tid, path[0] == '/' ? "root" : "cwd", path);
-}
-
 void exempt_before_exec(Thread *thread, const Call *call) {
-    g_autofree char *path = thread_read_path(thread, call->arguments[0]);
-    g_autofree char *ours = path ? path_for_us(thread, path) : NULL;
-    if (ours && would_lose_privilege(thread, ours) && !access(ours, X_OK))
-        let_privileged_go(thread, path);
+    if (!exec_would_lose_privilege(thread->tid, call))
+        return;
+    g_autofree char *path = path_to_be_executed(thread->tid, call);
+    let_privileged_go(thread, path);
 }
 
 // The path that was given to execve, which names the process, unless that was a script's.
 static uint64_t path_to_execute(const Thread *thread, const char *link, const char *target) {
     uint64_t given = thread_auxiliary(thread, AT_EXECFN);
-    g_autofree char *path = thread_read_path(thread, given);
-    g_autofree char *ours = path ? path_for_us(thread, path) : NULL;
+    g_autofree char *ours = path_for_us(thread->tid, AT_FDCWD, given);
     struct statx named, running;
     if (ours && describe(ours, &named) && describe(link, &running) &&
         named.stx_ino == running.stx_ino)
@@ -101,7 +120,7 @@ void exempt_after_exec(Thread *thread) {
     thread->memory->first_sp = machine_registers(&machine).sp;
     if (!machine_is_64_bit(&machine))
         let_go(thread, "it is a 32-bit program");
-    else if (would_lose_privilege(thread, link))
+    else if (we_cost_privileges() && is_privileged(thread->tid, link))
         execute_again(thread, link);
 }
 
@@ -170,7 +189,8 @@ static bool executable_is_debugger(const Thread *thread) {
     char *key = g_strdup_printf("%u:%u %llu %lld.%u", file.stx_dev_major, file.stx_dev_minor,
                                 file.stx_ino, file.stx_mtime.tv_sec, file.stx_mtime.tv_nsec);
     void *answer = NULL;
-    if (!g_hash_table_lookup_extended(known, key, NULL, &answer) && !is_on_fuse(thread, &file)) {
+    if (!g_hash_table_lookup_extended(known, key, NULL, &answer) &&
+        !is_on_fuse(thread->tid, &file)) {
         int fd = open(link, O_RDONLY | O_CLOEXEC);
         fcntl(fd, F_SETFL, O_DIRECT); // a file system that refuses has no cache to disturb
         answer = GINT_TO_POINTER(file_is_debugger(fd));

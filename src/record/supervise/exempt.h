@@ -3,7 +3,11 @@
 
 #include "src/record/supervise/tracee.h"
 
-// At the entry of execve, ptrace and clone.
+// For any tracee of ours that is about to make the call: whether it is an execve or execveat of a
+// set-uid, set-gid or capability-bearing file, whose privileges the kernel would withhold.
+bool exec_would_lose_privilege(pid_t tid, const Call *call);
+
+// At the entry of execve or execveat, ptrace and clone.
 void exempt_before_exec(Thread *thread, const Call *call);
 void exempt_before_ptrace(Thread *thread, const Call *call);
 void exempt_before_untraced_clone(Thread *thread);

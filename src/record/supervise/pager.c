@@ -58,7 +58,7 @@ void pager_start(Memory *memory) {
 // Put off until it is needed, because it adds tens of milliseconds to the program's exit.
 static bool open_descriptors(Pager *pager, Injection *injection) {
     Thread *thread = injection->thread;
-    pager->mem = thread_open(thread, "mem");
+    pager->mem = task_open(thread->tid, "mem");
     pager->uffd = pager->mem < 0 ? -errno : inject_userfaultfd(injection, 0, 0, true);
     if (pager->uffd >= 0)
         return !epoll_ctl(thread->session->poller, EPOLL_CTL_ADD, pager->uffd,

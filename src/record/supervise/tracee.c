@@ -172,21 +172,31 @@ bool thread_write(const Thread *thread, uint64_t address, const void *bytes, siz
 }
 
 char *thread_read_path(const Thread *thread, uint64_t address) {
-    char path[PATH_MAX];
-    // A page at a time, since the next may not be mapped.
-    for (size_t length = 0, step; length < sizeof path; length += step) {
-        step = MIN(sizeof path - length, page_bytes() - (address + length) % page_bytes());
-        if (!thread_read(thread, address + length, path + length, step))
-            break;
-        if (memchr(path + length, 0, step))
-            return g_strdup(path);
-    }
-    return NULL;
+    char *path = task_read_path(thread->tid, address);
+    if (path || !pager_is_holding(thread->memory->pager))
+        return path;
+    pager_bring_in(thread->memory->pager, pages_holding(address, PATH_MAX));
+    return task_read_path(thread->tid, address);
 }
 
-int thread_open(const Thread *thread, const char *proc_name) {
-    g_autofree char *path = g_strdup_printf("/proc/%d/%s", thread->tid, proc_name);
+int task_open(pid_t tid, const char *proc_name) {
+    g_autofree char *path = g_strdup_printf("/proc/%d/%s", tid, proc_name);
     return open(path, O_RDONLY | O_CLOEXEC);
+}
+
+char *task_read_path(pid_t tid, uint64_t address) {
+    char path[PATH_MAX], *found = NULL;
+    int mem = task_open(tid, "mem");
+    // A page at a time, so as to map none that the program has not asked for.
+    for (size_t length = 0, step; !found && length < sizeof path; length += step) {
+        step = MIN(sizeof path - length, page_bytes() - (address + length) % page_bytes());
+        if (pread(mem, path + length, step, (off_t)(address + length)) != (ssize_t)step)
+            break;
+        found = memchr(path + length, 0, step) ? g_strdup(path) : NULL;
+    }
+    if (mem >= 0)
+        close(mem);
+    return found;
 }
 
 char task_state(pid_t tid) {

@@ -141,9 +141,11 @@ bool thread_read(const Thread *thread, uint64_t address, void *bytes, size_t siz
 bool thread_write(const Thread *thread, uint64_t address, const void *bytes, size_t size);
 // A path from the thread's memory, or NULL.
 char *thread_read_path(const Thread *thread, uint64_t address);
-int thread_open(const Thread *thread, const char *proc_name);
 
-// These serve the recorder's side as well. The state is the letter in /proc, or 0 if it is gone.
+// These need only an id.
+int task_open(pid_t tid, const char *proc_name);
+char *task_read_path(pid_t tid, uint64_t address);
+// The letter in /proc, or 0 if the task is gone.
 char task_state(pid_t tid);
 bool task_has_stop_pending(pid_t tid);
 // A hexadecimal field of /proc/TID/status, given as text.

@@ -96,7 +96,7 @@ void watch_all(Thread *thread) {
 void watch_begin(Thread *thread) {
     Memory *memory = thread->memory;
     Injection injection;
-    memory->pagemap = thread_open(thread, "pagemap");
+    memory->pagemap = task_open(thread->tid, "pagemap");
     if (!inject_begin(&injection, thread)) {
         memory_unwatch(memory);
         return;
