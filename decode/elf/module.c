@@ -1,7 +1,7 @@
 #include "decode/elf/module.h"
 
-#include "decode/elf/collector.h"
 #include "decode/elf/debug_file.h"
+#include "decode/elf/gc.h"
 #include "decode/elf/globs.h"
 #include "decode/elf/go.h"
 #include "decode/elf/runtime.h"
@@ -19,7 +19,7 @@ struct Module {
     GArray *functions, *variables;
     GoTable *go;
     EhFrame *eh_frame;
-    Collector *collector;
+    Gc *collector;
     GHashTable *described; // ModuleFunctions by their start
 };
 
@@ -46,7 +46,7 @@ void module_free(Module *module) {
     if (!module)
         return;
     g_hash_table_unref(module->described);
-    collector_free(module->collector);
+    gc_free(module->collector);
     eh_frame_free(module->eh_frame);
     go_table_free(module->go);
     g_clear_pointer(&module->functions, g_array_unref);
@@ -92,9 +92,8 @@ static void load_functions(Module *module) {
         return;
     module->functions = read_symbols(module, SYMBOLS_FUNCTIONS);
     module->go = go_table_new(module->file);
-    module->collector = module->go
-                            ? collector_of_go()
-                            : collector_find(module->file, module->functions, module->eh_frame);
+    module->collector =
+        module->go ? gc_of_go() : gc_find(module->file, module->functions, module->eh_frame);
     if (!module->is_runtime)
         runtime_mark_linked_in(module->functions);
     else if (!symbols_are_complete(module->symbol_file))
@@ -163,8 +162,7 @@ static ModuleFunction *describe(Module *module, const Origin *origin) {
                            (origin->symbol && origin->symbol->is_runtime) ||
                            runtime_is_function(function->name, language);
     function->is_collector =
-        module->collector &&
-        collector_owns_function(module->collector, function->name, origin->start);
+        module->collector && gc_owns_function(module->collector, function->name, origin->start);
     return function;
 }
 

@@ -40,6 +40,7 @@ GArray *symbols_read(ElfFile *file, SymbolKind kind) {
             .size = entry.st_size,
             .name = (const char *)strings->d_buf + entry.st_name,
             .is_local = GELF_ST_BIND(entry.st_info) == STB_LOCAL,
+            .is_untyped = GELF_ST_TYPE(entry.st_info) == STT_NOTYPE,
             .is_ifunc = GELF_ST_TYPE(entry.st_info) == STT_GNU_IFUNC,
         };
         symbol.length = strnlen(symbol.name, MAX_MEASURED);

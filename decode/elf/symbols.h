@@ -8,6 +8,7 @@ typedef struct {
     const char *name; // raw, as the linker knows it; it lasts as long as its file
     uint32_t length;  // of a short name; it spares searches a cache miss
     bool is_local;
+    bool is_untyped; // a label in assembly, which may be a table rather than code
     bool is_ifunc;   // the address is that of a resolver
     bool is_runtime; // set by runtime_mark_linked_in()
 } Symbol;

@@ -1,5 +1,5 @@
-#include "decode/elf/collector.h"
 #include "decode/elf/demangle.h"
+#include "decode/elf/gc.h"
 #include "decode/elf/globs.h"
 #include "src/record/namer_state.h"
 
@@ -116,7 +116,7 @@ void namer_process_end(NamedProcess *process) {
 }
 
 bool namer_is_scavenger_thread(const Namer *namer, const char *name) {
-    return collector_owns_thread(name) || globs_match((const char *const *)namer->scavengers, name);
+    return gc_owns_thread(name) || globs_match((const char *const *)namer->scavengers, name);
 }
 
 uint32_t namer_datum(Namer *namer, const Mapping *mapping, uint64_t address) {

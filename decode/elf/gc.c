@@ -1,4 +1,4 @@
-#include "decode/elf/collector.h"
+#include "decode/elf/gc.h"
 
 #include "decode/elf/fields.h"
 #include "decode/elf/globs.h"
@@ -51,12 +51,12 @@ static const Runtime go = {
               "runtime.(\\*sweepLocked).sweep", "runtime.bgscavenge", "runtime.GC"),
 };
 
-struct Collector {
+struct Gc {
     const Runtime *runtime;
     GHashTable *starts; // of its functions that have no names
 };
 
-static void own_function_at(Collector *collector, EhFrame *table, uint64_t address) {
+static void own_function_at(Gc *collector, EhFrame *table, uint64_t address) {
     Fde fde;
     if (eh_frame_find(table, address, &fde))
         g_hash_table_add(collector->starts, GSIZE_TO_POINTER(fde.start));
@@ -73,7 +73,7 @@ static uint64_t follow_probe(ElfFile *file, uint64_t address) {
 }
 
 // A SystemTap note holds three addresses, the probe's first, and then its provider and name.
-static void find_by_probes(Collector *collector, ElfFile *file, EhFrame *table) {
+static void find_by_probes(Gc *collector, ElfFile *file, EhFrame *table) {
     Elf_Data *notes = elf_file_contents(file, elf_file_section(file, ".note.stapsdt").handle);
     GElf_Nhdr note;
     size_t name, value;
@@ -98,7 +98,7 @@ static uint64_t find_message(ElfFile *file, const char *message) {
 }
 
 // Looks for `lea message(%rip), %register`.
-static void find_by_message(Collector *collector, ElfFile *file, EhFrame *table, uint64_t message) {
+static void find_by_message(Gc *collector, ElfFile *file, EhFrame *table, uint64_t message) {
     enum { LEA_BYTES = 6 };
     Section text = elf_file_section(file, ".text");
     Elf_Data *data = message ? elf_file_contents(file, text.handle) : NULL;
@@ -112,18 +112,18 @@ static void find_by_message(Collector *collector, ElfFile *file, EhFrame *table,
     }
 }
 
-static Collector *collector_new(const Runtime *runtime) {
-    Collector *collector = g_new(Collector, 1);
-    *collector = (Collector){runtime, g_hash_table_new(NULL, NULL)};
+static Gc *gc_new(const Runtime *runtime) {
+    Gc *collector = g_new(Gc, 1);
+    *collector = (Gc){runtime, g_hash_table_new(NULL, NULL)};
     return collector;
 }
 
-Collector *collector_find(ElfFile *file, const GArray *functions, EhFrame *table) {
+Gc *gc_find(ElfFile *file, const GArray *functions, EhFrame *table) {
     const Runtime *runtime = runtimes;
     while (!symbols_named(functions, runtime->marker))
         if (++runtime == runtimes + G_N_ELEMENTS(runtimes))
             return NULL;
-    Collector *collector = collector_new(runtime);
+    Gc *collector = gc_new(runtime);
     if (symbols_are_complete(file) || file->header.e_machine != EM_X86_64)
         return collector;
     if (runtime->probes)
@@ -133,23 +133,23 @@ Collector *collector_find(ElfFile *file, const GArray *functions, EhFrame *table
     return collector;
 }
 
-Collector *collector_of_go(void) {
-    return collector_new(&go);
+Gc *gc_of_go(void) {
+    return gc_new(&go);
 }
 
-void collector_free(Collector *collector) {
+void gc_free(Gc *collector) {
     if (!collector)
         return;
     g_hash_table_unref(collector->starts);
     g_free(collector);
 }
 
-bool collector_owns_function(const Collector *collector, const char *name, uint64_t start) {
+bool gc_owns_function(const Gc *collector, const char *name, uint64_t start) {
     return globs_match(collector->runtime->functions, name) ||
            g_hash_table_contains(collector->starts, GSIZE_TO_POINTER(start));
 }
 
-bool collector_owns_thread(const char *name) {
+bool gc_owns_thread(const char *name) {
     return globs_match(GLOBS("GC Thread#*", "ParGC Thread#*", "G1 Conc#*", "G1 Main Marker",
                              "G1 Refine#*", "ZWorker*", "ZDriver*", "XWorker*", "XDriver",
                              "Shenandoah *", "GC-marker-*"),
