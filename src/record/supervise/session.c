@@ -59,7 +59,7 @@ static void handle_alarms(Session *session) {
             thread->parked = false;
             stops_resume(thread, 0);
         } else {
-            ptrace(PTRACE_INTERRUPT, thread->tid, NULL, NULL);
+            thread_interrupt(thread);
         }
     }
 }
@@ -128,7 +128,7 @@ static int attach(Session *session, AttachRequest request) {
     // What is mapped already would never fault.
     memory->arming_due = memory->pager_refused = true;
     FOR_EACH_THREAD (thread, memory)
-        ptrace(PTRACE_INTERRUPT, thread->tid, NULL, NULL);
+        thread_interrupt(thread);
     uint64_t deadline = session_now() + ATTACH_PATIENCE_NS;
     while (!is_settled(session, request.pid) && session_now() < deadline)
         take_turn(session, LEAVING_POLL_MS);
@@ -176,7 +176,7 @@ static void leave(Session *session) {
         if (thread->memory->state != MEMORY_UNWATCHED)
             memory_unwatch(thread->memory);
         if (thread->dies_with_us)
-            ptrace(PTRACE_INTERRUPT, thread->tid, NULL, NULL);
+            thread_interrupt(thread);
     }
     while (g_hash_table_find(session->threads, may_yet_stop, NULL))
         take_turn(session, LEAVING_POLL_MS);

@@ -128,6 +128,9 @@ static void on_call_exit(Thread *thread, int64_t result) {
     else
         calls_return(thread, &thread->call);
     thread->just_execed = false;
+    // This stop has taken the place of the trap that we asked for.
+    if (thread->interrupted)
+        interrupted_needlessly(thread);
     // Injecting would lose the signal mask that a call such as ppoll has put in force.
     if (!call_was_interrupted(thread->call))
         catch_up(thread);
@@ -295,5 +298,6 @@ void stops_handle(Session *session, Waited waited) {
         on_clone(thread);
     else
         deliver = on_signal(thread, signal);
+    thread->interrupted &= thread->in_call;
     stops_resume(thread, deliver);
 }

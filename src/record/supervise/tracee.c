@@ -127,6 +127,11 @@ void thread_free(Thread *thread) {
     g_free(thread);
 }
 
+void thread_interrupt(Thread *thread) {
+    thread->interrupted = true;
+    ptrace(PTRACE_INTERRUPT, thread->tid, NULL, NULL);
+}
+
 void thread_close_bells(Thread *thread) {
     for (BellKind kind = 0; kind < BELL_COUNT; kind++)
         g_clear_pointer(&thread->bells[kind], doorbell_close);
@@ -152,7 +157,7 @@ void thread_let_process_go(Thread *thread) {
         if (other->pid != thread->pid || other->leaving)
             continue;
         other->leaving = true;
-        ptrace(PTRACE_INTERRUPT, other->tid, NULL, NULL);
+        thread_interrupt(other);
     }
     // A vfork child's parent is watched on: nothing is armed until the child has left its memory.
     if (!shared || thread->memory->pager)

@@ -90,6 +90,7 @@ typedef struct {
     bool seen;        // it has stopped since we attached
     bool in_call;     // between the two stops of `call`
     bool just_execed; // until execve has returned
+    bool interrupted; // by us, since its latest stop
     bool job_stopped;
     bool leaving;       // to be detached at its next stop
     bool parked;        // left stopped until others have been detached
@@ -129,6 +130,8 @@ void memory_mappings_changed(Memory *memory);
 
 Thread *thread_new(Memory *memory, pid_t pid, pid_t tid);
 void thread_free(Thread *thread);
+// Brings about a stop, and repairs any call that this cuts short.
+void thread_interrupt(Thread *thread);
 void thread_close_bells(Thread *thread);
 void thread_set_alarm(Thread *thread, uint64_t time);
 // The thread must be stopped.
