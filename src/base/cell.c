@@ -15,22 +15,18 @@ void cell_text(Table *table, const char *text) {
     cell_label(table, label);
 }
 
-// Digits are made backward, so they end in the middle of a scratch array.
-typedef char Digits[2 * CELL_SLACK];
-
-static inline void put_digits(Table *table, const char *first, const Digits digits) {
-    table_put(table, first, digits + CELL_SLACK - first, digits + CELL_SLACK - first);
-}
-
 static void put_word(Table *table, const char *word) {
-    Digits padded = {0};
-    g_strlcpy(padded, word, CELL_SLACK);
-    table_put(table, padded, strlen(padded), strlen(padded));
+    size_t length = strlen(word);
+    memcpy(table_open_cell(table, length), word,
+           length); // NOLINT(bugprone-not-null-terminated-result)
+    table_close_cell(table);
 }
 
+// Digits go straight to their place: read back from a scratch array, they would stall the CPU.
 void cell_id(Table *table, uint64_t id) {
-    Digits digits;
-    put_digits(table, decimal_before(digits + CELL_SLACK, id), digits);
+    unsigned length = decimal_length(id);
+    write_decimal(table_open_cell(table, length), length, id);
+    table_close_cell(table);
 }
 
 static void put_number(Table *table, uint64_t number, Pretty (*pretty)(uint64_t)) {
@@ -65,27 +61,29 @@ void cell_milliseconds(Table *table, uint64_t ns) {
         cell_id(table, ns);
         return;
     }
-    Digits digits;
-    uint64_t microseconds = (ns + 500) / 1000;
-    // The leading 1 keeps the fraction's zeros, and makes room for the point.
-    char *point = decimal_before(digits + CELL_SLACK, 1000 + microseconds % 1000);
-    *point = '.';
-    put_digits(table, decimal_before(point, microseconds / 1000), digits);
+    uint64_t microseconds = (ns + 500) / 1000, whole = microseconds / 1000;
+    unsigned length = decimal_length(whole);
+    char *to = table_open_cell(table, length + 4);
+    write_decimal(to, length, whole);
+    to[length] = '.';
+    write_decimal(to + length + 1, 3, microseconds % 1000);
+    table_close_cell(table);
 }
 
 void cell_address(Table *table, uint64_t address) {
-    Digits digits;
-    bool quoted = table_output(table)->format == FORMAT_JSON;
-    digits[CELL_SLACK - 1] = '"';
-    char *first = hexadecimal_before(digits + CELL_SLACK - quoted, address) - 3;
-    first[0] = '"';
-    first[1] = '0';
-    first[2] = 'x';
-    put_digits(table, first + !quoted, digits);
+    unsigned quotes = table_output(table)->format == FORMAT_JSON;
+    unsigned length = hexadecimal_length(address);
+    char *to = table_open_cell(table, length + 2 + 2 * quotes);
+    if (quotes)
+        to[0] = to[length + 3] = '"';
+    to[quotes] = '0';
+    to[quotes + 1] = 'x';
+    write_hexadecimal(to + quotes + 2, length, address);
+    table_close_cell(table);
 }
 
 void cell_real(Table *table, double real, int places) {
-    char word[CELL_SLACK];
+    char word[32];
     if (!isfinite(real)) {
         cell_none(table);
         return;

@@ -7,35 +7,42 @@
 #define SIXTEENS(d) TENS(d) d "a" d "b" d "c" d "d" d "e" d "f"
 #define EACH_DIGIT(X) X("0") X("1") X("2") X("3") X("4") X("5") X("6") X("7") X("8") X("9")
 
-char *decimal_before(char *end, uint64_t number) {
-    static const char pairs[] = EACH_DIGIT(TENS);
-    do {
-        end -= 2;
-        memcpy(end, pairs + number % 100 * 2, 2);
-        number /= 100;
-    } while (number);
-    return end + (*end == '0');
+unsigned decimal_length(uint64_t number) {
+    unsigned length = 1;
+    for (; number >= 10000; number /= 10000)
+        length += 4;
+    return length + (number >= 10) + (number >= 100) + (number >= 1000);
 }
 
-char *hexadecimal_before(char *end, uint64_t number) {
-    static const char pairs[] = EACH_DIGIT(SIXTEENS) SIXTEENS("a") SIXTEENS("b") SIXTEENS("c")
-        SIXTEENS("d") SIXTEENS("e") SIXTEENS("f");
-    do {
-        end -= 2;
-        memcpy(end, pairs + (number & 0xff) * 2, 2);
-        number >>= 8;
-    } while (number);
-    return end + (*end == '0');
+static inline void write_digits(char *to, unsigned length, uint64_t number, const char *pairs,
+                                unsigned pair_count) {
+    for (; length >= 2; length -= 2, number /= pair_count)
+        memcpy(to + length - 2, pairs + number % pair_count * 2, 2);
+    if (length)
+        *to = pairs[number % pair_count * 2 + 1];
+}
+
+void write_decimal(char *to, unsigned length, uint64_t number) {
+    write_digits(to, length, number, EACH_DIGIT(TENS), 100);
+}
+
+void write_hexadecimal(char *to, unsigned length, uint64_t number) {
+    write_digits(to, length, number,
+                 EACH_DIGIT(SIXTEENS) SIXTEENS("a") SIXTEENS("b") SIXTEENS("c") SIXTEENS("d")
+                     SIXTEENS("e") SIXTEENS("f"),
+                 256);
 }
 
 Pretty pretty_count(uint64_t count) {
-    char digits[24], *end = digits + sizeof digits;
+    char digits[20] = {0};
+    unsigned length = decimal_length(count);
+    write_decimal(digits, length, count);
     Pretty pretty = {0};
     char *to = pretty.text;
-    for (const char *at = decimal_before(end, count); at < end;) {
-        *to++ = *at++;
-        if (at < end && (end - at) % 3 == 0)
+    for (unsigned i = 0; i < length; i++) {
+        if (i && (length - i) % 3 == 0)
             *to++ = ',';
+        *to++ = digits[i];
     }
     return pretty;
 }

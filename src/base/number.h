@@ -24,6 +24,24 @@ static inline const char *plural(uint64_t count) {
     return count == 1 ? "" : "s";
 }
 
-// For hot loops: these write the digits that end before `end`, and return the first.
-char *decimal_before(char *end, uint64_t number);
-char *hexadecimal_before(char *end, uint64_t number);
+// For hot loops: these write exactly `length` digits, and no NUL.
+void write_decimal(char *to, unsigned length, uint64_t number);
+void write_hexadecimal(char *to, unsigned length, uint64_t number);
+unsigned decimal_length(uint64_t number);
+
+static inline unsigned hexadecimal_length(uint64_t number) {
+    return (67 - __builtin_clzll(number | 1)) / 4;
+}
+
+// These write the digits that end before `end`, and return the first.
+static inline char *decimal_before(char *end, uint64_t number) {
+    unsigned length = decimal_length(number);
+    write_decimal(end - length, length, number);
+    return end - length;
+}
+
+static inline char *hexadecimal_before(char *end, uint64_t number) {
+    unsigned length = hexadecimal_length(number);
+    write_hexadecimal(end - length, length, number);
+    return end - length;
+}

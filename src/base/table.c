@@ -5,6 +5,7 @@
 #include <string.h>
 
 enum {
+    CHUNK = 32, // labels are copied in whole chunks, so they and the buffer have this much slack
     GUTTER = 2,
     NARROWEST_NAME = 12,
     WIDEST_NAME = 60, // off a terminal, a longer name is kept whole and pushes its row aside
@@ -37,12 +38,22 @@ struct Table {
     unsigned cursor; // the width of the line so far
     uint64_t rows;
     GPtrArray *held; // in text: the cells so far, as Labels, until the columns are fitted
+    struct {
+        size_t start, end; // in the output's buffer; `end` is 0 unless it is still there
+        unsigned cursor;
+    } last_rest; // the last row, from where table_ditto() was called
+    char discarded[2 * CHUNK];
 };
 
-static Label *label_of(const char *text, size_t length, unsigned width) {
-    Label *label = g_malloc0(sizeof(Label) + length + CELL_SLACK);
+static Label *blank_label(size_t length, unsigned width) {
+    Label *label = g_malloc0(sizeof(Label) + length + CHUNK);
     label->length = length;
     label->width = width;
+    return label;
+}
+
+static Label *label_of(const char *text, size_t length, unsigned width) {
+    Label *label = blank_label(length, width);
     memcpy(label->text, text, length);
     return label;
 }
@@ -61,8 +72,8 @@ Label *label_new(const Output *output, const char *text) {
 
 static inline char *make_room(GString *buffer, size_t length) {
     size_t used = buffer->len;
-    if (G_UNLIKELY(used + length + CELL_SLACK >= buffer->allocated_len)) {
-        g_string_set_size(buffer, used + length + CELL_SLACK);
+    if (G_UNLIKELY(used + length + CHUNK >= buffer->allocated_len)) {
+        g_string_set_size(buffer, used + length + CHUNK);
         buffer->len = used;
     }
     return buffer->str + used;
@@ -72,48 +83,50 @@ static inline char *make_room(GString *buffer, size_t length) {
 static inline char *copy(char *to, const char *from, size_t length) {
     size_t done = 0;
     do
-        memcpy(to + done, from + done, CELL_SLACK);
-    while ((done += CELL_SLACK) < length);
+        memcpy(to + done, from + done, CHUNK);
+    while ((done += CHUNK) < length);
     return to + length;
 }
 
 static inline char *pad(char *to, size_t length) {
-    memset(to, ' ', CELL_SLACK);
-    if (G_UNLIKELY(length > CELL_SLACK))
+    memset(to, ' ', CHUNK);
+    if (G_UNLIKELY(length > CHUNK))
         memset(to, ' ', length);
     return to + length;
 }
 
 // A cell that is too wide pushes the next ones aside, until spare room has absorbed it.
-static inline void write_aligned(Table *table, const Slot *slot, const char *text, size_t length,
-                                 unsigned width) {
+static inline char *open_aligned(Table *table, const Slot *slot, size_t length, unsigned width) {
     if (!length)
-        return;
+        return table->discarded;
     GString *buffer = table->output->buffer;
     int start = (int)slot->end - (int)(slot->left ? slot->width : width);
     int spaces = MAX(start - (int)table->cursor, table->cursor ? (int)table->gutter : 0);
     char *to = make_room(buffer, spaces + length);
-    buffer->len = copy(pad(to, spaces), text, length) - buffer->str;
+    buffer->len += spaces + length;
     table->cursor += spaces + width;
+    return pad(to, spaces);
 }
 
-static void write_label(Table *table, const Slot *slot, const Label *label) {
-    if (!slot->narrowed || label->width <= slot->width) {
-        write_aligned(table, slot, label->text, label->length, label->width);
-        return;
-    }
-    g_autoptr(GString) text = g_string_sized_new(label->length + CELL_SLACK);
-    shorten_to_width(g_string_append(text, label->text), slot->width,
-                     slot->keeps_start ? slot->width : slot->width / 3);
-    write_aligned(table, slot, text->str, text->len, terminal_width(text->str, text->len));
-}
-
-static inline void write_separated(Table *table, const Slot *slot, const char *text,
-                                   size_t length) {
+static inline char *open_separated(Table *table, const Label *lead_in, size_t length) {
     GString *buffer = table->output->buffer;
-    const Label *lead_in = slot->lead_in;
     char *to = make_room(buffer, lead_in->length + length);
-    buffer->len = copy(copy(to, lead_in->text, lead_in->length), text, length) - buffer->str;
+    buffer->len += lead_in->length + length;
+    return copy(to, lead_in->text, lead_in->length);
+}
+
+static void write_shortened(Table *table, const Slot *slot, const Label *label) {
+    g_autoptr(GString) text = g_string_new(label->text);
+    shorten_to_width(text, slot->width, slot->keeps_start ? slot->width : slot->width / 3);
+    memcpy(open_aligned(table, slot, text->len, terminal_width(text->str, text->len)), text->str,
+           text->len);
+}
+
+static inline void write_label(Table *table, const Slot *slot, const Label *label) {
+    if (G_UNLIKELY(slot->narrowed && label->width > slot->width))
+        write_shortened(table, slot, label);
+    else
+        copy(open_aligned(table, slot, label->length, label->width), label->text, label->length);
 }
 
 static void end_line(Table *table) {
@@ -200,7 +213,9 @@ static void release_single_row(Table *table) {
 static void end_row(Table *table) {
     Output *output = table->output;
     // Before the row's end is written, because the last row of JSON must lose its comma again.
-    if (output->buffer->len >= OUTPUT_FLUSH_AT)
+    bool is_full = output->stream && output->buffer->len >= OUTPUT_FLUSH_AT;
+    table->last_rest.end = is_full || table->held ? 0 : output->buffer->len;
+    if (is_full)
         output_flush(output);
     table->next = table->slots;
     table->rows++;
@@ -212,36 +227,53 @@ static void end_row(Table *table) {
         release_rows(table);
 }
 
-static void hold(Table *table, Slot *slot, const char *text, size_t length, unsigned width) {
-    g_ptr_array_add(table->held, label_of(text, length, width));
-    slot->width = MAX(slot->width, width);
+static char *hold(Table *table, size_t length, unsigned width) {
+    Label *label = blank_label(length, width);
+    g_ptr_array_add(table->held, label);
+    table->next->width = MAX(table->next->width, width);
+    return label->text;
 }
 
-static inline void end_cell(Table *table) {
+char *table_open_cell(Table *table, unsigned length) {
+    const Slot *slot = table->next;
+    if (slot->lead_in)
+        return open_separated(table, slot->lead_in, length);
+    if (!slot->title)
+        return table->discarded;
+    return table->held ? hold(table, length, length) : open_aligned(table, slot, length, length);
+}
+
+void table_close_cell(Table *table) {
     if (++table->next == table->slots_end)
         end_row(table);
 }
 
-void table_put(Table *table, const char *text, size_t length, unsigned width) {
+void cell_label(Table *table, const Label *label) {
     Slot *slot = table->next;
-    if (slot->lead_in)
-        write_separated(table, slot, text, length);
-    else if (slot->title && G_UNLIKELY(table->held))
-        hold(table, slot, text, length, width);
-    else if (slot->title)
-        write_aligned(table, slot, text, length, width);
-    end_cell(table);
+    if (slot->lead_in) {
+        copy(open_separated(table, slot->lead_in, label->length), label->text, label->length);
+    } else if (slot->title && table->held) {
+        slot->left = true;
+        memcpy(hold(table, label->length, label->width), label->text, label->length);
+    } else if (slot->title) {
+        write_label(table, slot, label);
+    }
+    table_close_cell(table);
 }
 
-void cell_label(Table *table, const Label *label) {
-    if (G_UNLIKELY(table->next->narrowed)) {
-        write_label(table, table->next, label);
-        end_cell(table);
-        return;
+bool table_ditto(Table *table, bool same) {
+    GString *buffer = table->output->buffer;
+    size_t start = table->last_rest.start, end = table->last_rest.end;
+    bool repeats = same && end && table->last_rest.cursor == table->cursor;
+    table->last_rest.start = buffer->len;
+    table->last_rest.cursor = table->cursor;
+    if (repeats) {
+        char *to = make_room(buffer, end - start);
+        memcpy(to, buffer->str + start, end - start);
+        buffer->len += end - start;
+        end_row(table);
     }
-    if (table->held)
-        table->next->left = true;
-    table_put(table, label->text, label->length, label->width);
+    return repeats;
 }
 
 const Output *table_output(const Table *table) {
@@ -249,6 +281,7 @@ const Output *table_output(const Table *table) {
 }
 
 void table_interject(Table *table, const char *line) {
+    table->last_rest.end = 0;
     if (!table->held) {
         output_verbatim(table->output, line);
         return;
@@ -259,6 +292,7 @@ void table_interject(Table *table, const char *line) {
 }
 
 void table_flush(Table *table) {
+    table->last_rest.end = 0;
     if (table->held)
         release_rows(table);
     // The comma after a row of JSON waits until it is known whether another follows.

@@ -58,7 +58,11 @@ typedef struct Label Label;
 Label *label_new(const Output *output, const char *text);
 void cell_label(Table *table, const Label *label);
 
-// For cell.c. The text is copied in whole chunks, so CELL_SLACK bytes after it must be readable.
-enum { CELL_SLACK = 32 };
-void table_put(Table *table, const char *text, size_t length, unsigned width);
+// Where a stream's rows often end alike, call this at the same cell of each. If `same` says that
+// the rest of the row equals the last one's, it may write that itself, and then returns true.
+bool table_ditto(Table *table, bool same);
+
+// For cell.c: room for `length` bytes of ASCII, which must be filled before the cell is closed.
+char *table_open_cell(Table *table, unsigned length);
+void table_close_cell(Table *table);
 const Output *table_output(const Table *table);

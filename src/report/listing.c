@@ -18,10 +18,11 @@ struct Listing {
     Lines *lines;
     Describer *describer;
     bool shows_pid;
+    Record last;
     uint64_t listed, without_line;
-    uint64_t next_serial, last_time; // of what is listed, oldest first
-    uint32_t mark;                   // the newest one at or before the last record listed
-    uint64_t mark_from, mark_until;  // the times for which that holds
+    uint64_t next_serial;           // where the next listing_add() begins
+    uint32_t mark;                  // the newest one at or before the last record listed
+    uint64_t mark_from, mark_until; // the times for which that holds
 };
 
 static void write_mark(Listing *listing, uint32_t id) {
@@ -54,11 +55,21 @@ static uint32_t pid_of(const Tables *tables, uint32_t task) {
     return tables_process(tables, tables_task(tables, task)->process)->pid;
 }
 
+// Whether a record differs from the last one listed only in when and where it happened.
+static bool is_like_last(const Listing *listing, const Record *record) {
+    const Record *last = &listing->last;
+    return record->flags == last->flags && record->mapping == last->mapping &&
+           record->task == last->task && record->stack == last->stack &&
+           record->datum == last->datum;
+}
+
 static void write_text(Listing *listing, const Record *record, uint64_t delta) {
     Table *table = listing->table;
     Describer *describer = listing->describer;
     cell_milliseconds(table, delta);
     cell_address(table, record->address);
+    if (table_ditto(table, is_like_last(listing, record)))
+        return;
     cell_part(table, describer, PART_PLACE,
               place_key(record->mapping, record->datum, record->flags));
     cell_part(table, describer, PART_SPACE, record->mapping);
@@ -85,6 +96,8 @@ static void write_data(Listing *listing, const Record *record) {
     cell_part(table, describer, PART_REGION, record->mapping);
     cell_part(table, describer, PART_SPACE, record->mapping);
     cell_id(table, mapping_offset_of(tables_mapping(tables, record->mapping), record->address));
+    if (table_ditto(table, is_like_last(listing, record)))
+        return;
     cell_part(table, describer, PART_FLAGS, flags_key(record->flags));
     cell_address(table, tables_stack_pc(tables, record->stack));
     cell_part(table, describer, PART_FUNCTION, record->stack);
@@ -131,6 +144,7 @@ static void write_record(Listing *listing, const Record *record, uint64_t before
         write_text(listing, record, record->time - before);
     else
         write_data(listing, record);
+    listing->last = *record;
     listing->listed++;
 }
 
@@ -153,13 +167,12 @@ static bool reaches_end(const Listing *listing) {
 static void list_forward(Listing *listing, Scan *scan) {
     for (const Batch *batch; !listing->output->failure && (batch = scan_next(scan));) {
         if (!listing->listed) {
-            listing->last_time = batch->time[0];
+            listing->last.time = batch->time[0];
             move_to_mark(listing, batch->time[0], reaches_start(listing) && !listing->query.top);
         }
         for (uint32_t i = 0; i < batch->count && !listing->output->failure; i++) {
             Record record = record_at(batch, i);
-            write_record(listing, &record, listing->last_time);
-            listing->last_time = record.time;
+            write_record(listing, &record, listing->last.time);
         }
     }
 }
