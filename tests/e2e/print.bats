@@ -77,10 +77,10 @@ on_terminal() {
 
 @test "--editor opens the listing, and leaves no file behind" {
     import_pages 5
-    mkdir 'a $(folder)'
+    mkdir "a \$(folder)"
     TMPDIR="$PWD/a \$(folder)" VISUAL='grep -c 0x' EDITOR=false run -0 ptrace print --editor
     equal "$output" 5
-    rmdir 'a $(folder)'
+    rmdir "a \$(folder)"
     EDITOR=no-such-editor run -1 ptrace print --editor
     run -1 ptrace print --editor
     contains "$output" 'VISUAL or EDITOR'
@@ -125,9 +125,9 @@ on_terminal() {
     equal "$(ptrace print --flag TRAN | grep -c '(shared_array) .*write_in_child')" 100
     line=$(grep -n 'the line of the copies' "$ROOT/tests/workloads/known_faults.c" | cut -d: -f1)
     equal "$(ptrace print --lines --flag TRAN | grep -c "known_faults.c:$line$")" 100
-    ptrace print --format quickfix >quickfix
-    equal "$(grep -c "^/.*/known_faults.c:$line: write_in_child: .*shared_array" quickfix)" 100
-    equal "$(grep -cvE '^.+:[0-9]+: ' quickfix)" 0
+    ptrace print --format quickfix >locations
+    equal "$(grep -c "^/.*/known_faults.c:$line: write_in_child: .*shared_array" locations)" 100
+    equal "$(grep -cvE '^.+:[0-9]+: ' locations)" 0
 }
 
 @test "filters combine" {
