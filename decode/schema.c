@@ -25,7 +25,7 @@ static const Field task_fields[] = {
     {0}};
 static const Field file_fields[] = {
     STRING(File, path), STRING(File, build_id), NUMBER(File, traits), NUMBER(File, size),
-    NUMBER(File, modified), NUMBER(File, resident),
+    NUMBER(File, modified), NUMBER(File, resident), NUMBER(File, read_in),
     {0}};
 static const Field region_fields[] = {
     STRING(Region, name), ENUM(Region, space, SPACE_COUNT),

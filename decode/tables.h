@@ -49,7 +49,7 @@ enum {
     TRAIT_READS = 1 << 7,         // read() and its kin were watched: see Read
 };
 
-// One program image in one process: fork and exec each begin a row.
+// One program image in one process: fork and exec each begin a row. A row with pid 0 is void.
 typedef struct {
     uint32_t pid;
     uint32_t parent; // the row that forked or, with the same pid, executed this one
@@ -71,6 +71,7 @@ typedef struct {
     uint64_t size;
     uint64_t modified; // nanoseconds since 1970
     uint64_t resident; // pages in memory when first seen, with FILE_SWEPT
+    uint64_t read_in;  // pages that sweeps saw come into memory, faulted on or not
 } File;
 
 enum {

@@ -121,10 +121,24 @@ static void settle(Trace *trace) {
                             g_array_index(blocks, RecordBlock, blocks->len - 1).summary.last_time);
 }
 
+static bool is_locked(int fd) {
+    bool locked = flock(fd, LOCK_SH | LOCK_NB) && errno == EWOULDBLOCK;
+    flock(fd, LOCK_UN);
+    return locked;
+}
+
+bool trace_is_live(const char *path) {
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    if (fd < 0)
+        return false;
+    bool is_live = is_locked(fd);
+    close(fd);
+    return is_live;
+}
+
 bool trace_refresh(Trace *trace, GError **error) {
     // Asked first: a recorder that has let go has also written all that it ever will.
-    bool is_live = flock(trace->fd, LOCK_SH | LOCK_NB) && errno == EWOULDBLOCK;
-    flock(trace->fd, LOCK_UN);
+    bool is_live = is_locked(trace->fd);
     TraceState state = read_blocks(trace);
     trace->state = trace->unreadable                     ? TRACE_DAMAGED
                    : state == TRACE_CUT_SHORT && is_live ? TRACE_LIVE

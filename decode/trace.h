@@ -32,6 +32,8 @@ Trace *trace_open(const char *path, GError **error);
 void trace_free(Trace *trace);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Trace, trace_free)
 
+// Whether a recorder is writing to the file.
+bool trace_is_live(const char *path);
 // Takes in what a live recorder has appended. Ids stay valid; row pointers do not.
 bool trace_refresh(Trace *trace, GError **error);
 

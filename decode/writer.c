@@ -2,6 +2,7 @@
 
 #include "decode/record_block.h"
 #include "decode/table_block.h"
+#include "decode/trace.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -64,15 +65,6 @@ static bool begin_file(Writer *writer, GError **error) {
     return write_out(writer, error);
 }
 
-static bool is_locked(const char *path) {
-    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
-    if (fd < 0)
-        return false;
-    bool locked = flock(fd, LOCK_SH | LOCK_NB) && errno == EWOULDBLOCK;
-    close(fd);
-    return locked;
-}
-
 static bool check_destination(Writer *writer, GError **error) {
     struct stat status;
     if (lstat(writer->path, &status))
@@ -82,7 +74,7 @@ static bool check_destination(Writer *writer, GError **error) {
         return fail(error, "%s is a symbolic link; name the file itself", writer->name);
     if (!S_ISREG(status.st_mode))
         return writer->is_device || fail(error, "%s is not a file", writer->name);
-    return !is_locked(writer->path) ||
+    return !trace_is_live(writer->path) ||
            fail(error, "%s is being recorded to; stop that recording, or name another file with -o",
                 writer->name);
 }
@@ -122,6 +114,10 @@ void writer_free(Writer *writer) {
     g_free(writer->path);
     g_free(writer->name);
     g_free(writer);
+}
+
+const char *writer_path(const Writer *writer) {
+    return writer->path;
 }
 
 bool writer_publish(Writer *writer, GError **error) {

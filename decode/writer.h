@@ -14,6 +14,7 @@ Writer *writer_create(const char *path, Tables *tables, GError **error);
 void writer_free(Writer *writer);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Writer, writer_free)
 
+const char *writer_path(const Writer *writer); // absolute
 // Gives the file its name. An earlier file of that name becomes NAME.old.
 bool writer_publish(Writer *writer, GError **error);
 // Begins the trace afresh in a new file, which writer_publish() puts in place of the current one.

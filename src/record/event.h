@@ -7,7 +7,6 @@
 #include <linux/types.h>
 
 typedef enum {
-    SAW_PADDING,      // Event: fills the end of a ring
     SAW_FAULT,        // SampleEvent: a fault began
     SAW_MAJOR_END,    // SampleEvent: the thread's latest fault was major, and has ended
     SAW_MAP,          // MapEvent
@@ -23,6 +22,9 @@ typedef enum {
     SAW_MAPS_LOST,    // Event: the kernel dropped some events other than faults
     SAW_NOTE,         // TextEvent: `detail` is a NoteKind; pid 0 speaks of the whole trace
     SAW_MARK,         // TextEvent
+    SAW_RESIDENCY,    // ResidencyEvent
+    SAW_SWAPPED,      // SampleEvent: a sweep found the anonymous page in swap
+    SAW_READ,         // MapEvent: see reads.h
 } EventType;
 
 typedef struct {
@@ -61,8 +63,9 @@ typedef struct {
     Event event;
     __u64 start, end, offset;
     __u64 device, inode;
-    __u64 traits; // MAPPING_*
-    char path[];  // as in /proc/PID/maps
+    __u64 generation; // of the inode; 0 if unknown
+    __u64 traits;     // MAPPING_*
+    char path[];      // as in /proc/PID/maps
 } MapEvent;
 
 typedef struct {
@@ -74,3 +77,10 @@ typedef struct {
     Event event;
     char text[];
 } TextEvent;
+
+// A sweep found that these pages of a file have come into memory (`detail` 1) or left it (0).
+typedef struct {
+    Event event;
+    __u64 file; // in TABLE_FILES
+    __u64 first, count;
+} ResidencyEvent;

@@ -2,6 +2,7 @@
 
 #include "decode/tables.h"
 
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -19,7 +20,7 @@ static void clear_mapping(void *mapping) {
 }
 
 // "START-END rwxp OFFSET MAJOR:MINOR INODE   PATH"
-static ProcMapping parse_mapping(char *at) {
+ProcMapping proc_parse_mapping(char *at) {
     ProcMapping mapping = {.start = strtoull(at, &at, 16)};
     mapping.end = strtoull(at + 1, &at, 16);
     mapping.traits = (at[1] == 'r' ? MAPPING_READ : 0) | (at[2] == 'w' ? MAPPING_WRITE : 0) |
@@ -40,7 +41,7 @@ GArray *proc_mappings(pid_t pid) {
     g_array_set_clear_func(mappings, clear_mapping);
     for (char *line = text, *end; (end = strchr(line, '\n')); line = end + 1) {
         *end = 0;
-        ProcMapping mapping = parse_mapping(line);
+        ProcMapping mapping = proc_parse_mapping(line);
         g_array_append_val(mappings, mapping);
     }
     return mappings;
@@ -99,9 +100,12 @@ char *proc_command(pid_t pid) {
 
 bool proc_is_ptrace(pid_t pid) {
     g_autofree char *path = g_strdup_printf("/proc/%d/exe", pid);
-    struct stat theirs, ours;
-    return !stat(path, &theirs) && !stat("/proc/self/exe", &ours) && theirs.st_dev == ours.st_dev &&
-           theirs.st_ino == ours.st_ino;
+    // A fresh stat would wait on a FUSE server that may be stopped under our own tracing.
+    struct statx theirs, ours;
+    return !statx(AT_FDCWD, path, AT_STATX_DONT_SYNC, STATX_INO, &theirs) &&
+           !statx(AT_FDCWD, "/proc/self/exe", AT_STATX_DONT_SYNC, STATX_INO, &ours) &&
+           theirs.stx_ino == ours.stx_ino && theirs.stx_dev_major == ours.stx_dev_major &&
+           theirs.stx_dev_minor == ours.stx_dev_minor;
 }
 
 char *quote_words(char *const *words) {

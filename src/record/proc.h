@@ -13,6 +13,8 @@ typedef struct {
     char *path;      // "" if anonymous
 } ProcMapping;
 
+// One line of /proc/PID/maps, without its newline. The caller frees the path.
+ProcMapping proc_parse_mapping(char *at);
 // ProcMappings in rising order, which own their paths; NULL if they cannot be read.
 GArray *proc_mappings(pid_t pid);
 // The pid_t of each thread, and of each thread's children.

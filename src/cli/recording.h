@@ -1,0 +1,20 @@
+// What the commands that record share.
+#pragma once
+
+#include "src/cli/command.h"
+#include "src/cli/level_options.h"
+#include "src/record/recorder.h"
+
+// List these and level_options among the command's options.
+extern const Option recording_options[];
+
+// `argv` is the command to run, or NULL. `subject` names what is traced, for the trace's heading.
+Recorder *recording_begin(const Invocation *invocation, AttachMode mode, char *const *argv,
+                          const char *subject, GError **error);
+// Says what the user should know before the workload starts.
+void recording_warn(const Recorder *recorder);
+// The summary, where the trace is, and what it lacks.
+char *recording_last_words(const Recorder *recorder);
+
+// Blocks the signals, which end with 0, and returns a descriptor that reads them.
+int take_signals(const int *signals);

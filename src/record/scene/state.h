@@ -1,0 +1,174 @@
+// What the files of the scene share.
+#pragma once
+
+#include "src/record/page_array.h"
+#include "src/record/proc.h"
+#include "src/record/reads.h"
+#include "src/record/residency.h"
+#include "src/record/scene/scene.h"
+
+// What /proc/PID/maps said at one time, for a process whose mapping calls are not seen.
+typedef struct {
+    GArray *mappings; // NULL if the process was gone
+    uint64_t time, cost;
+    Piece doomed; // a file mapping that had vanished by `doom_time`
+    uint64_t doom_time;
+} Look;
+
+// One program image in one process.
+typedef struct {
+    pid_t pid;
+    uint32_t row; // 0 if hidden
+    Role role;
+    GPtrArray *threads;
+    AddressSpace *space;
+    NamedProcess *named;
+    PageArray pages;        // PAGE_* for each virtual page
+    bool awaits_executable; // between exec and its first file mapping
+    bool is_forked;         // and has mapped no executable of its own since
+    bool calls_shown, calls_were_hidden;
+    uint64_t heap_start, executable_end;
+    uint32_t executable;
+    Mapping latest_anonymous; // a range known to hold anonymous pieces of these traits alone
+    Look look;
+} Tracee;
+
+typedef struct {
+    pid_t tid;
+    uint32_t row;
+    Tracee *process;
+    bool is_scavenger, has_stack_name;
+    bool has_run;       // in user mode, since its exec
+    uint32_t stack;     // the mapping named for it, or 0
+    uint32_t remapping; // the mapping that its mremap is moving
+    struct {
+        uint64_t clock, address;
+        uint32_t run; // of minor faults on successive pages, before this one
+        bool is_open; // it has a record, and its end has not been seen
+    } fault;
+} Thread;
+
+enum {
+    PAGE_TOUCHED = 1 << 0,
+    PAGE_PRIVATE = 1 << 1, // anonymous, or a copy of a file's page
+    PAGE_SWAPPED = 1 << 2,
+    PAGE_GIVEN_BACK_SHIFT = 3, // three bits of GivenBack
+    PAGE_TOUCHER_SHIFT = 8,    // the low byte of the latest toucher's row, and then of its time
+};
+
+typedef struct {
+    uint64_t device, inode;
+} FileKey;
+
+typedef struct {
+    uint32_t row;
+    int fd;                     // or -1
+    uint64_t inode, generation; // as the kernel reports them for its mappings
+    bool is_named;              // the namer uses the descriptor
+    bool was_mapped;
+    Residency residency;
+    uint8_t *pages;       // CACHED_* for each page of `residency`
+    AddressSpace *mapped; // the latest mapping of each of its offsets
+} KnownFile;
+
+enum { CACHED = 1 << 0, CACHED_FAULTED = 1 << 1, CACHED_EVICTED = 1 << 2 };
+
+struct Scene {
+    Tables *tables;
+    Namer *namer;
+    Store *store;
+    Reads *reads;
+    Source *advised;
+    SupervisorOptions level;
+    uint64_t origin, now; // `now` is the latest event's clock in the trace
+    unsigned page_shift;
+    GHashTable *processes, *threads; // by pid and by tid
+    Thread *recent_thread;
+    GArray *first_tasks;      // of each row of TABLE_PROCESSES
+    GPtrArray *files;         // KnownFile by row
+    GPtrArray *swept;         // those of them that sweeps look at
+    GHashTable *files_by_key; // the latest row of each FileKey
+    GHashTable *evicted;      // FileKey to a GBytes of CACHED for each page after eviction
+    GHashTable *noted;        // the StringId of each note
+    FileKey own_executable;
+    uint32_t command_row; // the process that the user named
+    SceneCounts counts;
+};
+
+static inline const Mapping *scene_mapping(const Scene *scene, uint32_t id) {
+    return tables_mapping(scene->tables, id);
+}
+
+static inline uint64_t page_start(const Scene *scene, uint64_t address) {
+    return address >> scene->page_shift << scene->page_shift;
+}
+
+static inline uint64_t page_end(const Scene *scene, uint64_t address) {
+    return page_start(scene, address + (1ULL << scene->page_shift) - 1);
+}
+
+// processes.c
+Tracee *find_process(const Scene *scene, pid_t pid);
+// Takes in a thread or process that it does not know.
+Thread *thread_of(Scene *scene, const Event *event);
+void tracee_free(Tracee *process);
+void tracee_hide(Scene *scene, Tracee *process);
+void on_fork(Scene *scene, const ForkEvent *event);
+void on_exec(Scene *scene, const TextEvent *event);
+void on_rename(Scene *scene, const TextEvent *event);
+void on_command(Scene *scene, const TextEvent *event);
+void on_exit_of_thread(Scene *scene, const Event *event);
+
+// mappings.c
+// What the kernel says of a mapping, in a MapEvent or in /proc.
+typedef struct {
+    uint64_t start, end, offset;
+    FileKey key;
+    uint64_t generation;
+    uint32_t traits;
+    const char *path;
+} Sighting;
+
+Sighting sighting_in_proc(const ProcMapping *seen);
+void map_sighting(Scene *scene, Tracee *process, Sighting sighting);
+void map_from_proc(Scene *scene, Tracee *process);
+// Gives the range this meaning, and returns the row. `name` NULL keeps mapping.region.
+uint32_t map_range(Scene *scene, Tracee *process, Mapping mapping, const char *name, Space space);
+void unmap_range(Scene *scene, Tracee *process, uint64_t start, uint64_t end, GivenBack how);
+void give_back(Scene *scene, Tracee *process, uint64_t start, uint64_t end, GivenBack how);
+void name_thread_stack(Scene *scene, Thread *thread, uint64_t sp);
+void unname_thread_stack(Scene *scene, Thread *thread);
+void on_map(Scene *scene, const MapEvent *event);
+// A copy of the mapping, narrowed or widened to that range.
+Mapping part_of(const Scene *scene, uint32_t mapping, uint64_t start, uint64_t end);
+Space anonymous_space(uint32_t traits);
+Space mapping_space(const Scene *scene, uint32_t mapping);
+
+// calls.c
+void on_call(Scene *scene, const CallEvent *event);
+void on_return(Scene *scene, const CallEvent *event);
+
+// inference.c
+// The mapping of a fault's address; adds FLAG_INFERRED if that is only the likeliest one.
+uint32_t mapping_of_fault(Scene *scene, Thread *thread, const SampleEvent *fault, uint32_t *flags);
+// Whether a new anonymous mapping is the heap's first piece, which the kernel does not name.
+bool begins_heap(Tracee *process, Mapping *mapping);
+
+// faults.c
+// Whether the page is one of those that the recording watches.
+bool is_in_sample(const Scene *scene, const Mapping *mapping, uint64_t address);
+void on_fault(Scene *scene, const SampleEvent *event);
+void on_major_end(Scene *scene, const SampleEvent *event);
+
+// files.c
+KnownFile *file_of(Scene *scene, pid_t pid, const Sighting *sighting);
+// Closes the file, unless sweeps or the namer need it.
+void file_let_go(KnownFile *file);
+void known_file_free(KnownFile *file);
+GHashTable *file_keys_new(GDestroyNotify free_value);
+
+// sweeps.c
+void sweeps_watch(Scene *scene, KnownFile *file, uint32_t mapping);
+void sweeps_stop(KnownFile *file);
+void on_residency(Scene *scene, const ResidencyEvent *event);
+void on_swapped(Scene *scene, const SampleEvent *event);

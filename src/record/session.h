@@ -1,0 +1,52 @@
+// How ptrace commands reach the user's live recorders. Each recorder listens on a socket in a
+// private runtime folder; the one that `ptrace on` started also holds a lock on a file there.
+#pragma once
+
+#include "decode/error.h"
+
+#include <stdint.h>
+#include <sys/types.h>
+
+typedef enum { ASK_FLUSH, ASK_MARK, ASK_STATUS, ASK_OFF } Question;
+typedef enum { ANSWER_NOT_MINE, ANSWER_DONE, ANSWER_FAILED } Answer;
+
+enum { MAX_MESSAGE = 1 << 15 };
+
+typedef struct {
+    uint32_t code; // a Question or an Answer
+    char text[MAX_MESSAGE];
+} Message;
+
+// Has the recorder of this trace, if it has one, write what it holds.
+void session_flush(const char *path);
+// Asks every recorder; returns how many said ANSWER_DONE.
+unsigned session_ask_all(Question question, const char *text);
+// Asks one. Fails if it is gone, or does not answer in time.
+bool session_ask(pid_t recorder, Question question, const char *text, Message *answer,
+                 GError **error);
+
+// The recorder's side. The listener is non-blocking.
+int session_listen(GError **error);
+void session_unlisten(int listener);
+// Returns the connection to answer on, or -1.
+int session_accept(int listener, Message *question, pid_t *asker);
+// Also closes the connection.
+void session_answer(int connection, Answer answer, const char *text);
+
+// What is known of the background recorder.
+typedef struct {
+    bool exists, is_alive;
+    pid_t pid;
+    char *path;       // of its trace
+    Answer result;    // if it ended by itself
+    char *last_words; // NULL if it had no time for any
+} Background;
+
+void background_clear(Background *background);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Background, background_clear)
+
+bool background_read(Background *background, GError **error);
+// Takes the lock, which lasts while the descriptor is open; -1 if a recorder has it.
+int background_claim(GError **error);
+// With NULL `path`, says that there is no recording. `last_words` may be NULL.
+void background_write(int claim, const char *path, Answer result, const char *last_words);

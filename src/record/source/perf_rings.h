@@ -1,0 +1,68 @@
+// Perf events on every thread of a target and on every CPU, with one ring for each CPU.
+#pragma once
+
+#include "src/record/source/source.h"
+
+#include <linux/perf_event.h>
+
+// A PERF_RECORD_SAMPLE, taken apart. What the event did not ask for is zero.
+typedef struct {
+    Event event; // its pid, tid, time, and `detail`
+    uint64_t address;
+    const void *raw;
+    bool is_native; // a 64-bit program's
+    const __u64 *registers;
+    uint64_t register_mask;
+    const void *stack;
+    uint32_t stack_size;
+} PerfSample;
+
+typedef struct {
+    // Either may be NULL. `stamp` has the pid, tid and time of a record that is not a sample.
+    void (*sample)(void *state, const PerfSample *sample, Queue *queue, Pressure pressure);
+    void (*other)(void *state, const struct perf_event_header *record, Event stamp, Queue *queue);
+    void *state;
+    size_t ring_size; // bytes wanted for each CPU, a power of two; halved while that is too much
+    bool is_urgent;   // each record wakes the intake
+} PerfReader;
+
+typedef struct {
+    // The event, its sample fields beyond pid, tid and time, and its other records. Events on one
+    // ring have the same sample fields. Kernel mode is left out where it is not allowed.
+    struct perf_event_attr attributes;
+    const char *filter; // for a tracepoint, or NULL
+    int program;        // a BPF program to run on it, or 0
+} PerfEvent;
+
+// The events start disabled.
+PerfRings *perf_rings_open(const Target *target, const PerfEvent *events, size_t event_count,
+                           const PerfReader *reader, GError **error);
+void perf_rings_free(PerfRings *rings);
+
+void perf_rings_connect(PerfRings *rings, Intake *intake);
+void perf_rings_enable(PerfRings *rings, bool enable);
+
+// How often the kernel says that the events happened.
+uint64_t perf_rings_count(const PerfRings *rings);
+// How many of their records found no room.
+uint64_t perf_rings_lost(const PerfRings *rings);
+// Whether every thread that the events followed has ended.
+bool perf_rings_deserted(const PerfRings *rings);
+bool perf_rings_see_kernel(const PerfRings *rings);
+size_t perf_rings_size(const PerfRings *rings);
+
+// The largest power of two within `share` of what each CPU's rings may lock, and within `most`.
+size_t perf_ring_budget(double share, size_t most);
+
+// Adds a SampleEvent, with as much stack as the pressure allows.
+void queue_add_sample(Queue *queue, Event head, uint64_t address, Registers registers,
+                      const void *stack, size_t stack_size, Pressure pressure);
+// Adds SAW_MAPS_LOST if the record says that others were lost.
+void queue_add_loss(Queue *queue, const struct perf_event_header *record, Event stamp);
+
+// A PERF_RECORD_COMM.
+typedef struct {
+    struct perf_event_header header;
+    uint32_t pid, tid;
+    char name[];
+} NameRecord;

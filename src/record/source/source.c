@@ -1,0 +1,30 @@
+#include "src/record/source/source.h"
+
+#include "src/record/source/perf_rings.h"
+
+const SourceType *const fault_sources[] = {&bpf_source, &perf_source, NULL};
+
+Source *event_source_open(const SourceType *type, const Target *target, GError **error) {
+    Source *source = g_new0(Source, 1);
+    source->type = type;
+    if (type->open(source, target, error))
+        return source;
+    event_source_free(source);
+    return NULL;
+}
+
+void event_source_free(Source *source) {
+    if (!source)
+        return;
+    perf_rings_free(source->rings);
+    if (source->type->close)
+        source->type->close(source);
+    g_free(source);
+}
+
+void event_source_connect(Source *source, Intake *intake) {
+    if (source->rings)
+        perf_rings_connect(source->rings, intake);
+    if (source->type->connect)
+        source->type->connect(source, intake);
+}

@@ -1,0 +1,64 @@
+#include "src/record/sources.h"
+
+#include "src/record/source/perf_rings.h"
+
+#include <string.h>
+
+static Source *add(Sources *sources, const SourceType *type, const Target *target, GError **error) {
+    Source *source = event_source_open(type, target, error);
+    if (!source)
+        return NULL;
+    g_ptr_array_add(sources->all, source);
+    sources->traits |= source->traits;
+    sources->is_cramped |= source->is_cramped;
+    return source;
+}
+
+bool sources_open(Sources *sources, const Target *target, const char *wanted, GError **error) {
+    *sources = (Sources){.all = g_ptr_array_new_with_free_func((GDestroyNotify)event_source_free)};
+    // The small rings come first, and the faults get what is left of the lock limit.
+    if (!(sources->sideband = add(sources, &sideband_source, target, error)))
+        return false;
+    add(sources, &command_source, target, NULL);
+    add(sources, &call_source, target, NULL);
+    for (const SourceType *const *type = fault_sources; *type && !sources->faults; type++)
+        if (!wanted || !strcmp(wanted, (*type)->name))
+            sources->faults = add(sources, *type, target, wanted || !type[1] ? error : NULL);
+    return sources->faults;
+}
+
+void sources_clear(Sources *sources) {
+    if (sources->all)
+        g_ptr_array_unref(sources->all);
+    *sources = (Sources){0};
+}
+
+void sources_connect(Sources *sources, Intake *intake) {
+    for (unsigned i = 0; i < sources->all->len; i++)
+        event_source_connect(sources->all->pdata[i], intake);
+}
+
+// Faults start last and stop first, so that none comes without its mappings.
+void sources_enable(Sources *sources, bool enable) {
+    for (unsigned i = 0; i < sources->all->len; i++) {
+        const Source *source = sources->all->pdata[enable ? i : sources->all->len - 1 - i];
+        if (source->rings)
+            perf_rings_enable(source->rings, enable);
+    }
+}
+
+void sources_describe(const Sources *sources, GString *names) {
+    g_string_append(names, sources->faults->type->name);
+    if (sources->traits & TRAIT_EXACT_MAPS)
+        g_string_append_printf(names, ", %s", call_source.name);
+}
+
+bool sources_lost_maps(const Sources *sources) {
+    for (unsigned i = 0; i < sources->all->len; i++) {
+        const Source *source = sources->all->pdata[i];
+        if ((source == sources->sideband || source->type == &call_source) &&
+            perf_rings_lost(source->rings))
+            return true;
+    }
+    return false;
+}

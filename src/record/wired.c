@@ -1,0 +1,44 @@
+#include "src/record/wired.h"
+
+#include <sys/mman.h>
+
+enum { SMALLEST_CAPACITY = 1024 };
+
+void record_set_duration(Record *record, uint64_t nanoseconds) {
+    nanoseconds = MIN(nanoseconds, ((UINT64_C(1) << MANTISSA_BITS) - 1) << MAX_EXPONENT);
+    uint64_t exponent = MAX(g_bit_storage(nanoseconds), MANTISSA_BITS) - MANTISSA_BITS;
+    record->flags |= (exponent << MANTISSA_BITS | nanoseconds >> exponent) << DURATION_SHIFT;
+}
+
+bool wired_init(WiredArray *array, size_t capacity, GError **error) {
+    for (;; capacity = MAX(capacity / 2, SMALLEST_CAPACITY)) {
+        void *records = mmap(NULL, capacity * sizeof(Record), PROT_READ | PROT_WRITE,
+                             MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        if (records == MAP_FAILED)
+            return fail_errno(error, "cannot allocate %zu records", capacity);
+        madvise(records, capacity * sizeof(Record), MADV_HUGEPAGE);
+        *array = (WiredArray){records, capacity};
+        array->is_locked = !mlock(records, capacity * sizeof(Record));
+        if (array->is_locked || capacity <= SMALLEST_CAPACITY)
+            return true;
+        wired_clear(array);
+    }
+}
+
+void wired_clear(WiredArray *array) {
+    if (array->records)
+        munmap(array->records, array->capacity * sizeof(Record));
+    *array = (WiredArray){0};
+}
+
+size_t wired_search(const WiredArray *array, uint64_t clock) {
+    size_t low = 0, high = array->count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (wired_at(array, middle)->clock < clock)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
