@@ -7,8 +7,9 @@
 enum { MAX_TITLE_ROWS = 20, NONE = -1, SEVERAL = -2 };
 
 const char *const csv_field_names[FIELD_COUNT] = {
-    "address", "page",  "serial", "time_ns", "duration_ns", "pid",      "tid",    "event",
-    "region",  "space", "offset", "flags",   "pc",          "function", "caller",
+    "address", "page",     "serial", "time_ns",  "duration_ns", "pid",
+    "tid",     "event",    "region", "space",    "offset",      "flags",
+    "pc",      "function", "caller", "inferred", "section",     "variable",
 };
 
 static const char *const other_names[FIELD_COUNT][8] = {

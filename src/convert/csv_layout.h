@@ -20,6 +20,9 @@ typedef enum {
     FIELD_PC,
     FIELD_FUNCTION,
     FIELD_CALLER,
+    FIELD_INFERRED,
+    FIELD_SECTION,
+    FIELD_VARIABLE,
     FIELD_COUNT,
 } CsvField;
 

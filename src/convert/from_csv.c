@@ -68,6 +68,7 @@ static bool read_flags(const Reader *reader, uint32_t *flags, GError **error) {
     if (!read_choice(reader, FIELD_EVENT, event_names, &index, error))
         return false;
     *flags = index == EVENT_OUT ? EVENT_OUT | FLAG_OUT : MAX(index, EVENT_IN);
+    *flags |= g_ascii_strcasecmp(text_of(reader, FIELD_INFERRED), "true") ? 0 : FLAG_INFERRED;
     for (const char *word = text_of(reader, FIELD_FLAGS); *word; word += strspn(word, " ")) {
         size_t length = strcspn(word, " ");
         if (!read_word(reader, FIELD_FLAGS, word, length, flag_names, &index, error))
@@ -139,6 +140,16 @@ static bool read_stack(const Reader *reader, ImportedRecord *record, GError **er
     return true;
 }
 
+static uint32_t read_datum(const Reader *reader) {
+    Tables *tables = reader->import->tables;
+    const char *section = name_of(reader, FIELD_SECTION),
+               *variable = name_of(reader, FIELD_VARIABLE);
+    if (!*section && !*variable)
+        return 0;
+    Datum datum = {tables_intern_string(tables, section), tables_intern_string(tables, variable)};
+    return tables_intern(tables, TABLE_DATA, &datum);
+}
+
 // A process's number goes in the bits that a user address leaves free.
 static uint64_t copy_key(const Reader *reader, const Mapping *mapping, uint64_t address) {
     return address / reader->import->options->page_size ^ (uint64_t)mapping->process << 44;
@@ -172,7 +183,7 @@ static bool check_width(const Reader *reader, GError **error) {
 }
 
 static bool read_row(Reader *reader, GError **error) {
-    ImportedRecord record = {0};
+    ImportedRecord record = {.datum = read_datum(reader)};
     uint64_t serial;
     if (!check_width(reader, error) || !read_flags(reader, &record.flags, error) ||
         !read_address(reader, &record, error) || !read_task(reader, &record, error) ||

@@ -79,6 +79,7 @@ bool import_record(Import *import, const ImportedRecord *record, GError **error)
         batch->duration[i] = record->duration;
         batch->task[i] = record->task;
         batch->stack[i] = record->stack;
+        batch->datum[i] = record->datum;
     }
     return batch->count < BATCH_CAPACITY || flush(import, error);
 }

@@ -19,11 +19,11 @@ typedef struct {
 // One record. Times are from the trace's start.
 typedef struct {
     uint64_t address, time, duration;
-    uint32_t flags, mapping, task, stack;
+    uint32_t flags, mapping, task, stack, datum;
 } ImportedRecord;
 
 #define COLUMNS_OF_RECORD                                                                          \
-    (COLUMN_ADDRESS | COLUMN_TIME | COLUMN_DURATION | COLUMN_TASK | COLUMN_STACK)
+    (COLUMN_ADDRESS | COLUMN_TIME | COLUMN_DURATION | COLUMN_TASK | COLUMN_STACK | COLUMN_DATUM)
 
 typedef struct {
     const ImportOptions *options;

@@ -56,5 +56,9 @@ export function addAdvice(report) {
       element("pre", "", String(finding.action)),
     ),
   );
-  addSection("advice", "Advice").append(...findings, ...notesOf(report));
+  const none = note("Nothing in this trace is worth changing.");
+  addSection("advice", "Advice").append(
+    ...(findings.length ? findings : [none]),
+    ...notesOf(report),
+  );
 }
