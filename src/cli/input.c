@@ -2,6 +2,7 @@
 
 #include "decode/scan.h"
 #include "src/base/number.h"
+#include "src/record/session.h"
 
 #include <errno.h>
 #include <unistd.h>
@@ -70,7 +71,7 @@ static int64_t next_progress; // on the monotonic clock, in microseconds
 static void show_progress(double share) {
     static GMutex lock;
     static bool shown;
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
     int64_t now = g_get_monotonic_time();
     if (share >= 1 && shown) {
         fputs("\r\033[K", stderr);
@@ -97,6 +98,7 @@ static void warn_if_cut_short(const Trace *trace) {
 }
 
 Trace *input_open(const char *path, GError **error) {
+    session_flush(path);
     Trace *trace = trace_open(path, error);
     if (!trace)
         return NULL;
