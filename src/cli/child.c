@@ -1,0 +1,50 @@
+#include "src/cli/child.h"
+
+#include "src/cli/recording.h"
+#include "src/record/launch.h"
+
+#include <signal.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static const int relayed[] = {SIGCHLD, SIGINT,  SIGQUIT, SIGTERM, SIGHUP,  SIGUSR1, SIGUSR2,
+                              SIGALRM, SIGTSTP, SIGTTIN, SIGTTOU, SIGPIPE, 0};
+
+int child_signals(void) {
+    return take_signals(relayed);
+}
+
+static bool is_job_stop(int signal) {
+    return signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU;
+}
+
+// The shell waits for us, not for the program, so we stop when the program has.
+static void stop_with(const Child *child) {
+    sigset_t stop;
+    sigemptyset(&stop);
+    sigaddset(&stop, SIGTSTP);
+    raise(SIGTSTP);
+    sigprocmask(SIG_UNBLOCK, &stop, NULL);
+    sigprocmask(SIG_BLOCK, &stop, NULL);
+    kill(child->pid, SIGCONT);
+}
+
+void child_take_signal(Child *child, int signals) {
+    struct signalfd_siginfo signal;
+    if (read(signals, &signal, sizeof signal) != sizeof signal)
+        return;
+    child->is_suspending |= is_job_stop((int)signal.ssi_signo);
+    // What the terminal or the program sent to the whole group has reached it already.
+    if (signal.ssi_code <= SI_USER && signal.ssi_pid != (uint32_t)child->pid &&
+        signal.ssi_pid != (uint32_t)getpid())
+        kill(child->pid, (int)signal.ssi_signo);
+    int status;
+    if (wait4(child->pid, &status, WNOHANG | WUNTRACED, &child->usage) != child->pid)
+        return;
+    child->has_ended = !WIFSTOPPED(status);
+    child->status = shell_status(status);
+    if (WIFSTOPPED(status) && (child->is_suspending || is_job_stop(WSTOPSIG(status))))
+        stop_with(child);
+    child->is_suspending = false;
+}
