@@ -42,6 +42,13 @@ static void cut_at(char *text, const char *suffix) {
         *found = 0;
 }
 
+// gcc numbers a function's static variables: "buffer.3".
+static void cut_number(char *text) {
+    char *dot = strchr(text, '.');
+    if (dot && dot > text && dot[1] && !dot[1 + strspn(dot + 1, G_CSET_DIGITS)])
+        *dot = 0;
+}
+
 static char *found_as(Language found, Language *language, char *name) {
     if (language)
         *language = found;
@@ -61,5 +68,6 @@ char *demangle(const char *symbol, Language *language) {
     name = try_demangler(cplus_demangle_v3_callback, bare);
     if (name)
         return found_as(LANGUAGE_CXX, language, name);
+    cut_number(bare);
     return found_as(LANGUAGE_C, language, g_steal_pointer(&bare));
 }

@@ -144,8 +144,15 @@ void gc_free(Gc *collector) {
     g_free(collector);
 }
 
+// A collector's objects are built when the runtime starts, long before it collects.
+static bool is_constructor(const char *name) {
+    const char *last = g_strrstr(name, "::");
+    size_t length = last ? strlen(last + 2) : 0;
+    return last && (size_t)(last - name) >= length && !strncmp(last - length, last + 2, length);
+}
+
 bool gc_owns_function(const Gc *collector, const char *name, uint64_t start) {
-    return globs_match(collector->runtime->functions, name) ||
+    return (globs_match(collector->runtime->functions, name) && !is_constructor(name)) ||
            g_hash_table_contains(collector->starts, GSIZE_TO_POINTER(start));
 }
 

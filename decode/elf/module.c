@@ -64,6 +64,10 @@ const ElfFile *module_file(const Module *module) {
     return module->file;
 }
 
+bool module_is_loader(const Module *module) {
+    return runtime_is_loader(module->name);
+}
+
 static ElfFile *find_symbol_file(const Module *module) {
     ElfFile *file = module->file;
     if (symbols_are_complete(file))

@@ -26,6 +26,7 @@ void module_free(Module *module);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Module, module_free)
 
 const ElfFile *module_file(const Module *module);
+bool module_is_loader(const Module *module);
 // Reads everything, so that the file is not touched again.
 void module_preload(Module *module, bool with_recipes);
 

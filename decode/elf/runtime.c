@@ -8,12 +8,16 @@
 #include <link.h>
 #include <string.h>
 
+bool runtime_is_loader(const char *name) {
+    return globs_match(GLOBS("ld-linux*.so*", "ld-[0-9]*.so", "ld.so*"), name);
+}
+
 bool runtime_is_library(const char *name) {
     static const char *const libraries[] = {
-        "libc",      "libm",        "libmvec",  "libpthread",  "libdl",        "librt",
-        "ld",        "libstdc++",   "libc++",   "libc++abi",   "libgcc_s",     "libunwind",
-        "libatomic", "libjemalloc", "libgc",    "libmimalloc", "libtbbmalloc", "libasan",
-        "libtsan",   "liblsan",     "libubsan", "libgfortran",
+        "libc",        "libm",     "libmvec",     "libpthread",   "libdl",     "librt",
+        "libstdc++",   "libc++",   "libc++abi",   "libgcc_s",     "libunwind", "libatomic",
+        "libjemalloc", "libgc",    "libmimalloc", "libtbbmalloc", "libasan",   "libtsan",
+        "liblsan",     "libubsan", "libgfortran",
     };
     for (size_t i = 0; i < G_N_ELEMENTS(libraries); i++) {
         size_t length = strlen(libraries[i]);
@@ -21,8 +25,9 @@ bool runtime_is_library(const char *name) {
             globs_match(GLOBS(".so", ".so.*", "-[0-9]*.so*"), name + length))
             return true;
     }
-    return globs_match(GLOBS("ld-linux*.so*", "ld-musl-*.so*", "libc.musl-*.so*",
-                             "libtcmalloc*.so*", "libstd-????????????????.so", "\\[vdso]"),
+    return runtime_is_loader(name) ||
+           globs_match(GLOBS("ld-musl-*.so*", "libc.musl-*.so*", "libtcmalloc*.so*",
+                             "libstd-????????????????.so", "\\[vdso]"),
                        name);
 }
 

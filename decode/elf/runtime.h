@@ -6,6 +6,7 @@
 
 // Whether all of a library with this file name does.
 bool runtime_is_library(const char *name);
+bool runtime_is_loader(const char *name);
 // Whether a demangled name does, wherever it is found.
 bool runtime_is_function(const char *name, Language language);
 // Sets `is_runtime` on the functions of a libc or an allocator that was linked in statically.

@@ -52,7 +52,7 @@ static Space space_of(const GElf_Phdr *within) {
 static Space space_at_bias(const Layout *layout, const Mapping *mapping, uint64_t bias) {
     uint64_t page = mapping->start - bias;
     const GElf_Phdr *within = segment_of_page(layout, page);
-    if (!within || (bias && layout->file->header.e_type == ET_EXEC))
+    if (!within)
         return SPACE_FILE;
     if (page >= within->p_vaddr + within->p_memsz) // a gap, left over from the first mapping
         return mapping->offset == offset_in(segment(layout, 0), page) ? SPACE_RODATA : SPACE_FILE;
@@ -86,7 +86,7 @@ static bool follows(const Layout *layout, Mapping *mapping, const Mapping *neigh
     return neighbour->image == mapping->file && takes_bias(layout, mapping, neighbour->bias);
 }
 
-// Code is worth naming even if nothing is known of the rest of its image.
+// Code is worth naming even away from the rest of its image: V8 maps its builtins a second time.
 static bool is_lone_code(const Layout *layout, Mapping *mapping) {
     for (unsigned i = 0; mapping->traits & MAPPING_EXEC && i < layout->file->segments->len; i++) {
         uint64_t bias = bias_if_in(segment(layout, i), mapping);
@@ -98,7 +98,7 @@ static bool is_lone_code(const Layout *layout, Mapping *mapping) {
 
 static bool find_bias(NamedProcess *process, const Layout *layout, Mapping *mapping) {
     if (layout->file->header.e_type == ET_EXEC)
-        return takes_bias(layout, mapping, 0);
+        return takes_bias(layout, mapping, 0) || is_lone_code(layout, mapping);
     const GElf_Phdr *first = segment(layout, 0);
     const GElf_Phdr *last = segment(layout, layout->file->segments->len - 1);
     if (is_first_up_to(layout, mapping, last->p_vaddr + last->p_memsz))

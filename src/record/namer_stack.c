@@ -30,6 +30,7 @@ static Site *site_new(Namer *namer, Image *image, uint64_t address, bool is_retu
     Site *site = g_new0(Site, 1);
     site->serial = ++namer->last_serial;
     namer_fill_site(namer, site, function, address);
+    site->is_loader = module_is_loader(image->module);
     site->scavenger_reach = namer->scavengers                        ? MAX_FRAMES
                             : module_blames_collector(image->module) ? COLLECTOR_REACH
                                                                      : 0;
@@ -84,6 +85,7 @@ static inline const CachedSite *look_up(NamedProcess *process, uint64_t ip, bool
         &process->namer->cache[mix(process->epoch << 20, key) >> (64 - SITE_CACHE_BITS)];
     if (G_UNLIKELY(cached->key != key || cached->epoch != process->epoch)) {
         cached->site = find_site(process, ip, is_return, &cached->bias);
+        process->has_run_own_code |= cached->site && !cached->site->is_runtime;
         cached->key = key;
         cached->epoch = process->epoch;
     }
@@ -110,6 +112,12 @@ static bool finds_scavenger_beyond(Walk *walk) {
         if (walk->site->is_scavenger)
             return true;
     return false;
+}
+
+// The dynamic linker has large frames, but until the program starts no caller lies beyond them.
+static bool is_loading_program(const NamedProcess *process, const Site *outermost) {
+    return outermost->is_loader && !process->has_run_own_code &&
+           process->namer->mode == STACKS_CALLER;
 }
 
 static uint32_t intern_stack(Tables *tables, const Site **sites, unsigned count, uint64_t bias) {
@@ -139,7 +147,7 @@ NamedStack namer_stack(NamedProcess *process, const Registers *registers, const 
         named.scavenger |= walk.site->is_scavenger;
         wants_caller = count < MAX_FRAMES && (walk.site->is_runtime || namer->mode == STACKS_FULL);
     } while (wants_caller && step(&walk));
-    named.cut_short = walk.stack.wanted > size;
+    named.cut_short = walk.stack.wanted > size && !is_loading_program(process, sites[count - 1]);
     if (!wants_caller && !named.scavenger)
         named.scavenger = finds_scavenger_beyond(&walk);
     named.bytes_used = MAX(walk.stack.wanted, recipe_has_caller(&sites[0]->recipe));

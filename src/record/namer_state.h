@@ -8,7 +8,7 @@
 // All that a walk needs to know of one instruction or return address.
 typedef struct {
     Recipe recipe;
-    bool is_runtime, is_scavenger;
+    bool is_runtime, is_scavenger, is_loader;
     uint8_t scavenger_reach; // how many frames to search for a collector, if blame stops here
     uint32_t serial;         // never used again
     uint32_t function, offset;
@@ -58,6 +58,7 @@ struct NamedProcess {
     pid_t pid;
     AddressSpace *space;
     uint64_t epoch; // stands for this process with its present code
+    bool has_run_own_code;
     Jit *jit;
 };
 

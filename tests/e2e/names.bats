@@ -79,7 +79,7 @@ line_of() {
 @test "--stacks none blames the instruction" {
     cc -O2 -o blame "$PROGRAMS/blame.c"
     ptrace run --stacks none -- ./blame
-    equal "$(blamed through_memset)" 0
+    equal "$(records "select count(*) from t where function != caller")" 0
     between "$(blamed memset)" 100 110
 }
 

@@ -38,6 +38,7 @@ mostly() {
     rm "/tmp/perf-$(records "select min(pid) from t").map"
     between "$(faults "function like '%fill %garbage.js%'")" 100 1000000
     equal "$(faults "function like '%garbage.js%'" --flag SCAV)" 0
+    equal "$(faults "function = 'node'")" 0
     between "$(faults true --flag SCAV)" 1000 1000000
 }
 

@@ -16,6 +16,7 @@ static void check_symbol(const char *symbol, const char *expected, bool is_runti
 
 START_TEST(names_are_bare) {
     check_symbol("parse.constprop.0.isra.0", "parse", false);
+    check_symbol("buffer.3", "buffer", false);
     check_symbol("memcpy@@GLIBC_2.14", "memcpy", true);
     check_symbol("_ZN5Cache4fillEPKcm.cold", "Cache::fill", false);
     check_symbol("_Z4makeIiEPT_m", "make<int>", false);
