@@ -11,7 +11,7 @@
 
 enum { MOST_NOTES_SHOWN = 5 };
 
-static const char *const source_names[] = {"auto", "bpf", "perf", NULL};
+static const char *const source_names[] = {"auto", "bpf", "perf", "sweeps", NULL};
 
 static RecorderOptions options = {.path = "ptrace.data", .stacks = STACKS_CALLER};
 static bool is_cold, wants_reads;
@@ -34,8 +34,8 @@ const Option recording_options[] = {
      option_flag, &wants_reads},
     {"scavenger", 0, "GLOB", "Flag faults under such functions, or in such threads, as SCAV",
      option_texts, &options.scavengers},
-    {"source", 0, "HOOK", "Where faults come from: auto (default), bpf or perf", option_choice,
-     &source, source_names},
+    {"source", 0, "HOOK", "Where faults come from: auto (default), bpf, perf or sweeps",
+     option_choice, &source, source_names},
     {0},
 };
 

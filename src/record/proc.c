@@ -1,6 +1,7 @@
 #include "src/record/proc.h"
 
 #include "decode/tables.h"
+#include "src/record/kernel.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -79,6 +80,28 @@ int64_t proc_status_number(pid_t pid, const char *field) {
         return -1;
     const char *found = strstr(status, label);
     return found ? strtoll(found + strlen(label), NULL, 10) : -1;
+}
+
+uint64_t proc_stat_number(pid_t pid, int field) {
+    g_autofree char *status = proc_read(pid, "stat", NULL);
+    const char *at = status ? strrchr(status, ')') : NULL; // the end of field 2
+    for (int passed = 2; at && passed < field; passed++)
+        at = strchr(at + 1, ' ');
+    return at ? g_ascii_strtoull(at, NULL, 10) : 0;
+}
+
+uint64_t pagemap_next_present(int pagemap, uint64_t start, uint64_t end) {
+    struct page_region found;
+    struct pm_scan_arg scan = {sizeof scan,
+                               .start = start,
+                               .end = end,
+                               .vec = (uintptr_t)&found,
+                               .vec_len = 1,
+                               .max_pages = 1,
+                               .category_mask = PAGE_IS_PRESENT,
+                               .return_mask = PAGE_IS_PRESENT};
+    int count = ioctl(pagemap, PAGEMAP_SCAN, &scan);
+    return count < 0 ? start : count ? found.start : end;
 }
 
 char *proc_name(pid_t pid) {

@@ -25,11 +25,17 @@ GArray *proc_children(pid_t pid);
 char *proc_read(pid_t pid, const char *name, size_t *length);
 // The number after "FIELD:" in /proc/PID/status, or -1.
 int64_t proc_status_number(pid_t pid, const char *field);
+// The field of /proc/PID/stat that proc(5) gives this number, from 4 on; or 0.
+uint64_t proc_stat_number(pid_t pid, int field);
 char *proc_name(pid_t pid);
 // Quoted for a shell, or NULL.
 char *proc_command(pid_t pid);
 // Whether the process runs the same executable as we do.
 bool proc_is_ptrace(pid_t pid);
+
+// The first address from `start` on that may have a page, given the process's pagemap; `end` if
+// none has. Before Linux 6.7 any may.
+uint64_t pagemap_next_present(int pagemap, uint64_t start, uint64_t end);
 
 // Joins words so that a shell would split them the same way, quoting only where it must.
 char *quote_words(char *const *words);

@@ -2,7 +2,6 @@
 
 #include "src/record/clock.h"
 #include "src/record/evict.h"
-#include "src/record/source/perf_rings.h"
 #include "src/record/source/pipe.h"
 #include "src/record/sources.h"
 
@@ -115,12 +114,24 @@ static bool set_scene(Recorder *recorder, GError **error) {
                        error);
 }
 
+static void note_sweeps_only(Recorder *recorder) {
+    change_info(recorder)->stacks = STACKS_NONE;
+    if (recorder->sources.refusal)
+        scene_note(recorder->scene, NOTE_REMARK, 0, "%s", recorder->sources.refusal->message);
+    scene_note(recorder->scene, NOTE_UNWATCHED, 0,
+               "Pages were found by sweeps: times are approximate, there are no functions, and "
+               "pages and processes that came and went between two sweeps are missing");
+}
+
 static void connect_sources(Recorder *recorder) {
     g_autoptr(GString) names = g_string_new(NULL);
     sources_describe(&recorder->sources, names);
     g_string_append(names, recorder->supervisor ? ", userfaultfd, mincore" : ", mincore");
     change_info(recorder)->sources = tables_intern_string(recorder->tables, names->str);
     change_info(recorder)->traits |= recorder->sources.traits;
+
+    if (recorder->sources.traits & TRAIT_SWEEPS_ONLY)
+        note_sweeps_only(recorder);
 
     recorder->intake = intake_new();
     sources_connect(&recorder->sources, recorder->intake);
@@ -137,6 +148,8 @@ bool recorder_attach(Recorder *recorder, pid_t pid, int cgroup, AttachMode mode,
                                  [ATTACH_RUNNING] = ROLE_TRACED};
     allow_many_files();
     signal(SIGXFSZ, SIG_IGN);
+    if (!pid && recorder->supervisor)
+        return fail(error, "a cgroup or the whole system can be traced only at --level faults");
     Target target = {pid, cgroup, mode == ATTACH_BEFORE_EXEC, recorder->options.stacks};
     if (!set_scene(recorder, error) ||
         !sources_open(&recorder->sources, &target, recorder->options.source, error))
@@ -194,7 +207,7 @@ static void count_losses(Recorder *recorder, uint64_t counted) {
 }
 
 static bool write_trace(Recorder *recorder, uint64_t held_back, GError **error) {
-    uint64_t counted = perf_rings_count(recorder->sources.faults->rings);
+    uint64_t counted = sources_fault_count(&recorder->sources);
     catch_up(recorder);
     // An idle recording writes nothing.
     if (held_back && scene_counts(recorder->scene)->latest + held_back < recorder->written_to)
@@ -262,7 +275,7 @@ bool recorder_follows(Recorder *recorder, pid_t pid) {
 }
 
 bool recorder_is_deserted(const Recorder *recorder) {
-    return perf_rings_deserted(recorder->sources.sideband->rings);
+    return sources_are_deserted(&recorder->sources);
 }
 
 void recorder_set_usage(Recorder *recorder, const struct rusage *usage, int status) {
@@ -283,11 +296,12 @@ bool recorder_finish(Recorder *recorder, GError **error) {
     sweep(recorder);
     if (sources_lost_maps(&recorder->sources))
         scene_event(recorder->scene, &(Event){.type = SAW_MAPS_LOST});
-    if (tables_info(recorder->tables)->traits & TRAIT_USAGE && !recorder_is_deserted(recorder))
+    catch_up(recorder);
+    if (tables_info(recorder->tables)->traits & TRAIT_USAGE &&
+        !(recorder->sources.traits & TRAIT_SWEEPS_ONLY) && !recorder_is_deserted(recorder))
         scene_note(recorder->scene, NOTE_UNWATCHED, 0,
                    "Processes that outlived the command were not followed past its end");
-    catch_up(recorder);
-    count_losses(recorder, perf_rings_count(recorder->sources.faults->rings));
+    count_losses(recorder, sources_fault_count(&recorder->sources));
     scene_finish(recorder->scene);
     return store_write(recorder->store, UINT64_MAX, error) &&
            writer_finish(recorder->writer, error);

@@ -14,22 +14,41 @@ static Source *add(Sources *sources, const SourceType *type, const Target *targe
     return source;
 }
 
-bool sources_open(Sources *sources, const Target *target, const char *wanted, GError **error) {
-    *sources = (Sources){.all = g_ptr_array_new_with_free_func((GDestroyNotify)event_source_free)};
-    // The small rings come first, and the faults get what is left of the lock limit.
-    if (!(sources->sideband = add(sources, &sideband_source, target, error)))
+static bool is_wanted(const char *wanted, const SourceType *type) {
+    return !wanted || !strcmp(wanted, type->name);
+}
+
+// The small rings come first, and the faults get what is left of the lock limit.
+static bool open_events(Sources *sources, const Target *target, const char *wanted,
+                        GError **error) {
+    if (!(sources->processes = add(sources, &sideband_source, target, error)))
         return false;
     add(sources, &command_source, target, NULL);
     add(sources, &call_source, target, NULL);
-    for (const SourceType *const *type = fault_sources; *type && !sources->faults; type++)
-        if (!wanted || !strcmp(wanted, (*type)->name))
-            sources->faults = add(sources, *type, target, wanted || !type[1] ? error : NULL);
+    if (is_wanted(wanted, &bpf_source))
+        sources->faults = add(sources, &bpf_source, target, wanted ? error : NULL);
+    if (is_wanted(wanted, &perf_source) && !sources->faults)
+        sources->faults = add(sources, &perf_source, target, error);
+    return sources->faults;
+}
+
+bool sources_open(Sources *sources, const Target *target, const char *wanted, GError **error) {
+    *sources = (Sources){.all = g_ptr_array_new_with_free_func((GDestroyNotify)event_source_free)};
+    bool wants_sweeps = wanted && is_wanted(wanted, &polling_source);
+    if (!wants_sweeps && open_events(sources, target, wanted, &sources->refusal))
+        return true;
+    if (!sources->processes && is_wanted(wanted, &polling_source))
+        sources->processes = sources->faults =
+            add(sources, &polling_source, target, wants_sweeps ? error : NULL);
+    if (!sources->faults && sources->refusal)
+        g_propagate_error(error, g_steal_pointer(&sources->refusal));
     return sources->faults;
 }
 
 void sources_clear(Sources *sources) {
     if (sources->all)
         g_ptr_array_unref(sources->all);
+    g_clear_error(&sources->refusal);
     *sources = (Sources){0};
 }
 
@@ -53,12 +72,20 @@ void sources_describe(const Sources *sources, GString *names) {
         g_string_append_printf(names, ", %s", call_source.name);
 }
 
+uint64_t sources_fault_count(const Sources *sources) {
+    return sources->faults->rings ? perf_rings_count(sources->faults->rings) : 0;
+}
+
 bool sources_lost_maps(const Sources *sources) {
     for (unsigned i = 0; i < sources->all->len; i++) {
         const Source *source = sources->all->pdata[i];
-        if ((source == sources->sideband || source->type == &call_source) &&
+        if ((source->type == &sideband_source || source->type == &call_source) &&
             perf_rings_lost(source->rings))
             return true;
     }
     return false;
+}
+
+bool sources_are_deserted(const Sources *sources) {
+    return sources->processes->type->is_deserted(sources->processes);
 }

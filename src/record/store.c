@@ -3,7 +3,7 @@
 #include "src/record/page_array.h"
 
 enum {
-    DRAINING_CAPACITY = 2 * BATCH_CAPACITY,
+    DRAINING_CAPACITY = 1 << 16,
     RING_SLACK = 1024, // records that may be retracted must not push out those that stay
 };
 

@@ -5,27 +5,17 @@
 #include "src/record/clock.h"
 #include "src/record/scene/state.h"
 
-#include <string.h>
-
 enum {
     LOOK_REST = 20,        // a slow look is followed by this many times its cost without one
     STACK_REACH = 1 << 20, // how far below sp a fault may be and still grow the stack
     LOWEST_MAPPING = 1 << 16,
     TELLING_RUN = 4,
+    STAT_START_BRK = 47,
 };
 
 // The kernel starts the heap up to this far above the executable or, for a static PIE, above the
 // place where other PIEs are loaded.
 static const uint64_t HEAP_REACH = (1 << 30) + (32 << 20), PIE_BASE = 0x555555554000;
-
-static uint64_t live_heap_start(pid_t pid) {
-    enum { FIELDS_AFTER_NAME = 45 };
-    g_autofree char *status = proc_read(pid, "stat", NULL);
-    const char *at = status ? strrchr(status, ')') : NULL;
-    for (int field = 0; at && field < FIELDS_AFTER_NAME; field++)
-        at = strchr(at + 1, ' ');
-    return at ? g_ascii_strtoull(at, NULL, 10) : 0;
-}
 
 bool begins_heap(Tracee *process, Mapping *mapping) {
     if (process->heap_start)
@@ -34,7 +24,7 @@ bool begins_heap(Tracee *process, Mapping *mapping) {
         (mapping->start - process->executable_end > HEAP_REACH &&
          mapping->start - PIE_BASE > HEAP_REACH))
         return false;
-    if (live_heap_start(process->pid) != mapping->start)
+    if (proc_stat_number(process->pid, STAT_START_BRK) != mapping->start)
         mapping->traits |= MAPPING_INFERRED;
     return true;
 }

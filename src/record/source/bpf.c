@@ -1,5 +1,6 @@
 // Faults through the BPF hook (hook.bpf.c), where privilege allows.
 #include "src/record/source/hook.h"
+#include "src/record/source/kernel_types.h"
 #include "src/record/source/perf_rings.h"
 
 #include <bpf/libbpf.h>
@@ -75,9 +76,13 @@ static bool open_hook(Source *source, const Target *target, GError **error) {
     hook->cpus = get_nprocs_conf();
     hook->settings = settings[target->stacks];
     hook->settings.ring_size = perf_ring_budget(1, RING_SIZE);
+    // This member came with the change that fills in a sample before the hook sees it.
+    if (kernel_member_offset("perf_sample_data", "dyn_size") < 0)
+        return fail(error, "the BPF hook needs Linux 6.3, built with BTF");
+    hook->settings.page_size_offset = kernel_member_offset("perf_sample_data", "data_page_size");
     if (!load(hook))
-        return fail_errno(error, errno == EPERM ? "the BPF hook needs sudo"
-                                                : "the BPF hook needs Linux 6.3 with BTF");
+        return fail_errno(error,
+                          errno == EPERM ? "the BPF hook needs sudo" : "cannot load the BPF hook");
 
     PerfEvent faults = {
         {.type = PERF_TYPE_SOFTWARE,

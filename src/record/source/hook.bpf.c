@@ -25,23 +25,16 @@ struct {
     __uint(max_entries, HINT_COUNT);
 } hints SEC(".maps");
 
-// The kernel's own structures, as far as they are used. The loader finds the real offsets.
-struct perf_sample_data {
-    __u64 dyn_size; // came with the change, in Linux 6.3, that fills in samples for BPF
-    __u64 data_page_size;
-} __attribute__((preserve_access_index));
-
+// How the kernel's own struct bpf_perf_event_data_kern begins.
 typedef struct {
-    void *registers;
-    struct perf_sample_data *data;
+    const char *registers, *sample;
 } KernelContext;
 
 static __u16 page_detail(const void *context) {
     KernelContext kernel;
     __u64 size;
     bpf_probe_read_kernel(&kernel, sizeof kernel, context);
-    __asm__ volatile("" ::"r"(&kernel.data->dyn_size)); // refuse to load where it is missing
-    bpf_probe_read_kernel(&size, sizeof size, &kernel.data->data_page_size);
+    bpf_probe_read_kernel(&size, sizeof size, kernel.sample + settings.page_size_offset);
     return (size ? SAMPLE_PRESENT : 0) | (size > SMALLEST_PAGE ? SAMPLE_HUGE : 0);
 }
 

@@ -12,6 +12,7 @@ typedef struct {
     __u64 ring_size;         // a power of two
     __u32 stack_size;        // to copy where there is no hint
     __u32 repeat_stack_size; // the same, when the CPU's previous fault came from the same place
+    __u64 page_size_offset;  // in the kernel's struct perf_sample_data
 } HookSettings;
 
 // One for each CPU. Each side's counters have a cache line of their own.

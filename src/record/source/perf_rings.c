@@ -220,6 +220,10 @@ size_t perf_rings_size(const PerfRings *rings) {
     return rings->reader.ring_size;
 }
 
+int perf_rings_fd(const PerfRings *rings, size_t event) {
+    return g_array_index(rings->fds, int, MIN(event, rings->fds->len - 1));
+}
+
 static Event stamp_at(const __u64 *words) {
     return (Event){.pid = (uint32_t)words[0], .tid = words[0] >> 32, .time = words[1]};
 }

@@ -50,6 +50,8 @@ uint64_t perf_rings_lost(const PerfRings *rings);
 bool perf_rings_deserted(const PerfRings *rings);
 bool perf_rings_see_kernel(const PerfRings *rings);
 size_t perf_rings_size(const PerfRings *rings);
+// The descriptor of one of the events, by its place in the list that they were opened from.
+int perf_rings_fd(const PerfRings *rings, size_t event);
 
 // The largest power of two within `share` of what each CPU's rings may lock, and within `most`.
 size_t perf_ring_budget(double share, size_t most);

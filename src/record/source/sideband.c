@@ -93,4 +93,9 @@ static bool open_sideband(Source *source, const Target *target, GError **error) 
     return (source->rings = perf_rings_open(target, &majors, 1, &reader, error));
 }
 
-const SourceType sideband_source = {.name = "sideband", .open = open_sideband};
+static bool is_deserted(const Source *source) {
+    return perf_rings_deserted(source->rings);
+}
+
+const SourceType sideband_source = {
+    .name = "sideband", .open = open_sideband, .is_deserted = is_deserted};

@@ -2,8 +2,6 @@
 
 #include "src/record/source/perf_rings.h"
 
-const SourceType *const fault_sources[] = {&bpf_source, &perf_source, NULL};
-
 Source *event_source_open(const SourceType *type, const Target *target, GError **error) {
     Source *source = g_new0(Source, 1);
     source->type = type;
@@ -16,9 +14,9 @@ Source *event_source_open(const SourceType *type, const Target *target, GError *
 void event_source_free(Source *source) {
     if (!source)
         return;
-    perf_rings_free(source->rings);
     if (source->type->close)
         source->type->close(source);
+    perf_rings_free(source->rings);
     g_free(source);
 }
 

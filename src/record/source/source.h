@@ -27,6 +27,8 @@ typedef struct {
     // Says how much stack such a sample turned out to need, or that it needed more than it had.
     void (*stack_needed)(Source *source, const SampleEvent *sample, uint32_t bytes,
                          bool needs_more);
+    // For a source that follows processes: whether all have ended.
+    bool (*is_deserted)(const Source *source);
 } SourceType;
 
 struct Source {
@@ -37,9 +39,8 @@ struct Source {
     void *state;
 };
 
-// The sources of faults, best first; the list ends with NULL.
-extern const SourceType *const fault_sources[];
-extern const SourceType bpf_source, perf_source;
+// The sources of faults, best first.
+extern const SourceType bpf_source, perf_source, polling_source;
 // Mappings, processes and the ends of major faults; command lines; calls that change mappings.
 extern const SourceType sideband_source, command_source, call_source;
 
