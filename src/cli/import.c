@@ -1,9 +1,8 @@
-#include "src/cli/command.h"
+#include "src/base/number.h"
 #include "src/cli/formats.h"
 #include "src/cli/input.h"
 #include "src/convert/importer.h"
 
-#include <inttypes.h>
 #include <unistd.h>
 
 enum { DEFAULT_PAGE_SIZE = 4096, MAX_PAGE_SIZE = 1 << 30 };
@@ -56,8 +55,8 @@ static int run(const Invocation *invocation, GError **error) {
     input_show_progress();
     if (!import_file(importer_at(format), &settings, path, output, &totals, error))
         return STATUS_FAILED;
-    say("imported %" PRIu64 " records on %" PRIu64 " pages into %s", totals.records, totals.pages,
-        output);
+    say("imported %s record%s on %s page%s into %s", pretty_count(totals.records).text,
+        plural(totals.records), pretty_count(totals.pages).text, plural(totals.pages), output);
     return STATUS_OK;
 }
 
