@@ -22,6 +22,7 @@ typedef enum {
     SAW_MAPS_LOST,    // Event: the kernel dropped some events other than faults
     SAW_NOTE,         // TextEvent: `detail` is a NoteKind; pid 0 speaks of the whole trace
     SAW_MARK,         // TextEvent
+    SAW_LABEL,        // LabelEvent
     SAW_RESIDENCY,    // ResidencyEvent
     SAW_SWAPPED,      // SampleEvent: a sweep found the anonymous page in swap
     SAW_READ,         // MapEvent: see reads.h
@@ -77,6 +78,13 @@ typedef struct {
     Event event;
     char text[];
 } TextEvent;
+
+// The program names a range of its addresses, or with "" takes names away.
+typedef struct {
+    Event event;
+    __u64 start, end;
+    char name[];
+} LabelEvent;
 
 // A sweep found that these pages of a file have come into memory (`detail` 1) or left it (0).
 typedef struct {

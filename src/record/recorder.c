@@ -6,6 +6,7 @@
 #include "src/record/sources.h"
 
 #include <signal.h>
+#include <string.h>
 #include <unistd.h>
 
 // A chore runs at its interval, or less often if it would take more than its share of the time.
@@ -267,6 +268,15 @@ void recorder_mark(Recorder *recorder, const char *name) {
     sweep(recorder);
     queue_add_text(intake_own_queue(recorder->intake),
                    (Event){.type = SAW_MARK, .time = clock_now()}, name);
+}
+
+void recorder_label(Recorder *recorder, pid_t pid, uint64_t start, uint64_t end, const char *name) {
+    size_t size = strlen(name) + 1;
+    Event head = {sizeof(LabelEvent) + size, SAW_LABEL, .pid = pid, .time = clock_now()};
+    LabelEvent *label = queue_add(intake_own_queue(recorder->intake), head);
+    label->start = start;
+    label->end = end;
+    memcpy(label->name, name, size);
 }
 
 bool recorder_follows(Recorder *recorder, pid_t pid) {

@@ -40,6 +40,8 @@ bool recorder_step(Recorder *recorder, GError **error);
 // Brings the file up to the present. A failure shows at the next step.
 void recorder_flush(Recorder *recorder);
 void recorder_mark(Recorder *recorder, const char *name);
+// Names a range of the process's addresses from now on; "" takes names away.
+void recorder_label(Recorder *recorder, pid_t pid, uint64_t start, uint64_t end, const char *name);
 // Whether the process is among those followed, at present.
 bool recorder_follows(Recorder *recorder, pid_t pid);
 // Whether all that it followed have ended.

@@ -110,6 +110,7 @@ void on_fault(Scene *scene, const SampleEvent *fault) {
 
     uint32_t flags = EVENT_IN;
     uint32_t id = mapping_of_fault(scene, thread, fault, &flags);
+    id = labelled_address(scene, thread->process, id, fault->address);
     const Mapping *mapping = scene_mapping(scene, id);
     if (!(thread->fault.is_open = is_in_sample(scene, mapping, fault->address)))
         return;

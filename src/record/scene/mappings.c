@@ -61,6 +61,7 @@ void give_back(Scene *scene, Tracee *process, uint64_t start, uint64_t end, Give
 void unmap_range(Scene *scene, Tracee *process, uint64_t start, uint64_t end, GivenBack how) {
     give_back(scene, process, start, end, how);
     set_pieces(scene, process, start, end, 0);
+    labels_remove(process, start, end);
 }
 
 Mapping part_of(const Scene *scene, uint32_t id, uint64_t start, uint64_t end) {

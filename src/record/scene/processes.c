@@ -16,6 +16,7 @@ static Process *change_row(Scene *scene, const Tracee *process) {
 void tracee_free(Tracee *process) {
     namer_process_end(process->named);
     address_space_free(process->space);
+    address_space_free(process->labels);
     page_array_clear(&process->pages);
     g_ptr_array_unref(process->threads);
     if (process->look.mappings)
@@ -136,6 +137,7 @@ static Tracee *fork_process(Scene *scene, Tracee *parent, pid_t pid, StringId na
     Process row = {pid, parent->row, name, tables_process(scene->tables, parent->row)->command};
     Tracee *child = begin_process(scene, row, parent->row ? ROLE_TRACED : ROLE_HIDDEN,
                                   address_space_copy(parent->space));
+    child->labels = parent->labels ? address_space_copy(parent->labels) : NULL;
     child->is_forked = true;
     child->calls_were_hidden = parent->calls_were_hidden;
     child->heap_start = parent->heap_start;

@@ -135,6 +135,7 @@ void scene_event(void *context, const Event *event) {
     case SAW_MAPS_LOST: on_maps_lost(scene); break;
     case SAW_NOTE: on_note(scene, body); break;
     case SAW_MARK: on_mark(scene, body); break;
+    case SAW_LABEL: on_label(scene, body); break;
     case SAW_RESIDENCY: on_residency(scene, body); break;
     case SAW_SWAPPED: on_swapped(scene, body); break;
     case SAW_READ: on_read(scene, body); break;

@@ -22,6 +22,7 @@ typedef struct {
     Role role;
     GPtrArray *threads;
     AddressSpace *space;
+    AddressSpace *labels; // or NULL; each piece holds a StringId in place of a mapping
     NamedProcess *named;
     PageArray pages;        // PAGE_* for each virtual page
     bool awaits_executable; // between exec and its first file mapping
@@ -153,6 +154,13 @@ void on_return(Scene *scene, const CallEvent *event);
 uint32_t mapping_of_fault(Scene *scene, Thread *thread, const SampleEvent *fault, uint32_t *flags);
 // Whether a new anonymous mapping is the heap's first piece, which the kernel does not name.
 bool begins_heap(Tracee *process, Mapping *mapping);
+
+// labels.c
+void on_label(Scene *scene, const LabelEvent *event);
+void labels_remove(Tracee *process, uint64_t start, uint64_t end);
+// The mapping, under the name that the program gave to that byte, or to any byte of that page.
+uint32_t labelled_address(Scene *scene, Tracee *process, uint32_t mapping, uint64_t address);
+uint32_t labelled_page(Scene *scene, uint32_t process_row, uint32_t mapping, uint64_t page);
 
 // faults.c
 // Whether the page is one of those that the recording watches.

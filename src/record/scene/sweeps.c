@@ -172,6 +172,7 @@ void scene_sweep(Scene *scene, Queue *queue) {
 static void record_sweep(Scene *scene, uint32_t process, uint32_t mapping, uint64_t address,
                          uint32_t flags) {
     uint32_t task = g_array_index(scene->first_tasks, uint32_t, process);
+    mapping = labelled_page(scene, process, mapping, address);
     if (task && tables_process(scene->tables, process)->pid &&
         is_in_sample(scene, scene_mapping(scene, mapping), address))
         store_add(scene->store, record_make(scene->now, address, flags, task, 0, mapping));
