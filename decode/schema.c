@@ -15,6 +15,7 @@ static const Field info_row_fields[] = {
     NUMBER(Info, overwritten), NUMBER(Info, stacks_dropped), NUMBER(Info, window),
     NUMBER(Info, sample_one_in), NUMBER(Info, usage_minor), NUMBER(Info, usage_major),
     NUMBER(Info, exit_status), NUMBER(Info, readahead_kb),
+    NUMBER(Info, tick_period), NUMBER(Info, hook_cost), NUMBER(Info, hook_error),
     {0}};
 static const Field process_fields[] = {
     NUMBER(Process, pid), FIELD(Process, parent, BOUND_EARLIER_ROW), STRING(Process, name),

@@ -36,6 +36,9 @@ typedef struct {
     uint64_t usage_major;
     uint32_t exit_status;  // as a shell reports it, with TRAIT_USAGE
     uint32_t readahead_kb; // of the disk that holds the program; 0 if unknown
+    uint64_t tick_period;  // nanoseconds of CPU time for each EVENT_SAMPLE; 0 if not profiled
+    uint64_t hook_cost;    // picoseconds that recording adds to each EVENT_ENTER and EVENT_EXIT
+    uint64_t hook_error;   // how far that may be off, in picoseconds
 } Info;
 
 enum {
@@ -47,6 +50,7 @@ enum {
     TRAIT_SWEEPS_ONLY = 1 << 5,   // no fault events: times are approximate, functions unknown
     TRAIT_NO_CLOCK = 1 << 6,      // imported without times: a record's time is its serial
     TRAIT_READS = 1 << 7,         // read() and its kin were watched: see Read
+    TRAIT_CALLS = 1 << 8,         // instrumented functions were followed
 };
 
 // One program image in one process: fork and exec each begin a row. A row with pid 0 is void.
