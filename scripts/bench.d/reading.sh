@@ -15,7 +15,7 @@ compare() {
     row "report functions, $what (perf report)" "$report" "$perf_report" s "$limit"
 }
 
-compare 'the storm' 0.25 "$WORKLOADS/storm"
+compare 'the storm' 0.25 "$WORKLOADS/storm" 1000000
 compare 'a Python job' 0.25 python3 -c '
 import json
 for _ in range(4):

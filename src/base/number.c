@@ -64,7 +64,7 @@ Pretty pretty_bytes(uint64_t bytes) {
 
 Pretty pretty_duration(uint64_t nanoseconds) {
     static const char *const units[] = {"ns", "us", "ms", "s", NULL};
-    return in_units((double)nanoseconds, 1000, units);
+    return nanoseconds ? in_units((double)nanoseconds, 1000, units) : (Pretty){"0"};
 }
 
 Pretty pretty_share(double share) {

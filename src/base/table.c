@@ -18,10 +18,11 @@ typedef enum { SHAPE_FITTED, SHAPE_STREAM, SHAPE_SINGLE } Shape;
 typedef struct {
     Label *lead_in; // in CSV and JSON: what stands before each cell
     Label *title;   // in text, as is the rest
-    bool left, keeps_start;
-    bool narrowed; // to fit the terminal: wider cells are shortened
-    unsigned width;
-    unsigned end; // of its cells on the line
+    Cut cut;
+    bool left;
+    unsigned width, least_width;
+    unsigned limit; // on a terminal, wider cells are shortened
+    unsigned end;   // of its cells on the line
 } Slot;
 
 struct Label {
@@ -34,6 +35,7 @@ struct Table {
     Output *output;
     Shape shape;
     Slot *slots, *slots_end, *next;
+    const Slot *last_shown; // on a terminal: its cells get what room is left on the line
     unsigned gutter;
     unsigned cursor; // the width of the line so far
     uint64_t rows;
@@ -115,16 +117,29 @@ static inline char *open_separated(Table *table, const Label *lead_in, size_t le
     return copy(to, lead_in->text, lead_in->length);
 }
 
-static void write_shortened(Table *table, const Slot *slot, const Label *label) {
+// A path loses its folders before its last part.
+static unsigned head_width(const Slot *slot, const char *text, unsigned limit) {
+    if (slot->cut == CUT_END)
+        return limit;
+    return *text == '/' ? limit - MIN(limit, strlen(strrchr(text, '/'))) : limit / 2;
+}
+
+static void write_shortened(Table *table, const Slot *slot, const Label *label, unsigned limit) {
     g_autoptr(GString) text = g_string_new(label->text);
-    shorten_to_width(text, slot->width, slot->keeps_start ? slot->width : slot->width / 3);
+    shorten_to_width(text, limit, head_width(slot, label->text, limit));
     memcpy(open_aligned(table, slot, text->len, terminal_width(text->str, text->len)), text->str,
            text->len);
 }
 
+static unsigned room_left(const Table *table, const Slot *slot) {
+    unsigned start = MAX(slot->end - slot->width, table->cursor + table->gutter);
+    return MAX(table->output->width, start + NARROWEST_NAME) - start;
+}
+
 static inline void write_label(Table *table, const Slot *slot, const Label *label) {
-    if (G_UNLIKELY(slot->narrowed && label->width > slot->width))
-        write_shortened(table, slot, label);
+    unsigned limit = slot == table->last_shown && slot->left ? room_left(table, slot) : slot->limit;
+    if (G_UNLIKELY(limit && label->width > limit))
+        write_shortened(table, slot, label, limit);
     else
         copy(open_aligned(table, slot, label->length, label->width), label->text, label->length);
 }
@@ -146,14 +161,19 @@ static void fit_to_terminal(Table *table) {
     while (line_width(table) > table->output->width) {
         Slot *widest = NULL;
         for (Slot *slot = table->slots; slot < table->slots_end; slot++)
-            if (slot->title && slot->left && (!widest || slot->width > widest->width))
+            if (slot->left && slot->width > slot->least_width &&
+                (!widest || slot->width > widest->width))
                 widest = slot;
-        if (!widest || widest->width <= NARROWEST_NAME) {
+        if (!widest) {
             table->gutter = 1;
-            return;
+            break;
         }
         widest->width--;
-        widest->narrowed = true;
+    }
+    for (Slot *slot = table->slots; slot < table->slots_end; slot++) {
+        slot->limit =
+            slot->left && slot->cut != CUT_NEVER ? MAX(slot->width, slot->least_width) : 0;
+        table->last_shown = slot->title ? slot : table->last_shown;
     }
 }
 
@@ -309,8 +329,9 @@ static void begin_text(Table *table, const TableColumn *column) {
             continue;
         slot->title = label_new(table->output, column->title);
         slot->left = column->width < 0;
-        slot->keeps_start = column->keeps_start;
+        slot->cut = column->cut;
         slot->width = MAX((unsigned)ABS(column->width), slot->title->width);
+        slot->least_width = column->width ? slot->width : MAX(slot->width, NARROWEST_NAME);
     }
     table->held = g_ptr_array_new_with_free_func(g_free);
 }
@@ -344,7 +365,7 @@ static Table *begin(Output *output, const char *name, const TableColumn *columns
         count++;
     Table *table = g_new(Table, 1);
     Slot *slots = g_new0(Slot, count);
-    *table = (Table){output, shape, slots, slots + count, slots, GUTTER};
+    *table = (Table){output, shape, slots, slots + count, slots, .gutter = GUTTER};
     output->tables++;
     if (output->format == FORMAT_TEXT)
         begin_text(table, columns);

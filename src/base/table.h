@@ -14,12 +14,15 @@
 #include "src/base/number.h"
 #include "src/base/output.h"
 
-// A list of columns ends with {0}, and must last as long as the table.
+// What becomes of a name that a terminal has no room for.
+typedef enum { CUT_MIDDLE, CUT_END, CUT_NEVER } Cut;
+
+// A list of columns ends with {0}.
 typedef struct {
     const char *name;  // in CSV and JSON; NULL leaves the column out of those
     const char *title; // in text; NULL leaves the column out of that
     int width;         // the least, or 0; negative aligns to the left, as cells of text do anyway
-    bool keeps_start;  // a cell too long for the terminal loses its end, not its middle
+    Cut cut;
 } TableColumn;
 
 typedef struct Table Table;

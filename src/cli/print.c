@@ -67,9 +67,9 @@ static void write_heading(Output *output, const Trace *trace) {
 // `width` is the terminal's, where a pager hides it.
 static bool write_listing(Trace *trace, FILE *stream, unsigned width, GError **error) {
     g_autoptr(Output) output = output_new(stream, style.quickfix ? FORMAT_TEXT : (Format)format);
-    output->width = MAX(output->width, width);
-    if (output->width)
+    if (MAX(output->width, width))
         scan_progress = NULL;
+    output->width = style.quickfix ? 0 : MAX(output->width, width);
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
     if (append)

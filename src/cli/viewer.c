@@ -12,7 +12,7 @@ FILE *pager_open(GError **error) {
     if (!isatty(STDOUT_FILENO))
         return stdout;
     g_autofree char *less = g_find_program_in_path("less");
-    const char *command = getenv("PAGER") ? getenv("PAGER") : less ? "less" : "";
+    const char *chosen = getenv("PAGER"), *command = chosen ? chosen : less ? "less" : "";
     if (!*command)
         return stdout;
     // Quit if one screen is enough, leave the text on it, and do not fold long lines.

@@ -2,6 +2,8 @@
 
 #include "src/report/report.h"
 
+#include <string.h>
+
 Describer *describer_new(const Tables *tables, const Output *output, Lines *lines) {
     Describer *describer = g_new(Describer, 1);
     *describer = (Describer){tables, output, lines, g_ptr_array_new_with_free_func(g_free)};
@@ -29,11 +31,12 @@ static const Region *region_of(const Tables *tables, uint32_t mapping) {
     return tables_region(tables, tables_mapping(tables, mapping)->region);
 }
 
-static const char *creator_name(const Tables *tables, uint32_t mapping_id) {
-    const Mapping *mapping = tables_mapping(tables, mapping_id);
-    return region_of(tables, mapping_id)->space == SPACE_ANON
-               ? caller_name(tables, mapping->creator)
-               : "";
+// That mmap or malloc made a mapping says nothing.
+static const char *creator_name(const Tables *tables, uint32_t mapping) {
+    uint32_t creator = tables_stack_caller(tables, tables_mapping(tables, mapping)->creator);
+    bool tells = region_of(tables, mapping)->space == SPACE_ANON &&
+                 !(tables_function(tables, creator)->traits & FUNCTION_RUNTIME);
+    return tells ? function_name(tables, creator) : "";
 }
 
 // Text has no column for the event, so one that the flags do not imply leads them.
@@ -46,26 +49,48 @@ static char *describe_flags(uint32_t flags, Format format) {
     return g_string_free(text, false);
 }
 
+// A section that is named like its space, such as .bss, adds nothing.
+static const char *data_name(const Tables *tables, const Datum *datum, Space space) {
+    const char *section = tables_string(tables, datum->section);
+    if (space == SPACE_TEXT || datum->variable)
+        return space == SPACE_TEXT ? "" : tables_string(tables, datum->variable);
+    return *section && strcmp(section + 1, space_names[space]) != 0 ? section : "";
+}
+
 static char *describe_place(const Describer *describer, uint64_t key) {
     const Tables *tables = describer->tables;
-    const char *region = name_or_unknown(tables, region_of(tables, (uint32_t)key)->name);
-    const char *creator = creator_name(tables, (uint32_t)key);
+    const Region *region = region_of(tables, (uint32_t)key);
     const Datum *datum = tables_datum(tables, key >> 33);
-    StringId data = datum->variable ? datum->variable : datum->section;
-    GString *text = g_string_new(describer->output->width ? short_name(region) : region);
+    const char *name = name_or_unknown(tables, region->name);
+    const char *data = data_name(tables, datum, region->space);
+    const char *creator = creator_name(tables, (uint32_t)key);
+    bool is_narrow = output_is_narrow(describer->output);
+    if (is_narrow && *data && datum->variable)
+        return g_strdup_printf("(%s)", data);
+    GString *text = g_string_new(describer->output->width ? short_name(name) : name);
     if (key >> 32 & 1)
         g_string_append_c(text, '?');
-    if (data && region_of(tables, (uint32_t)key)->space != SPACE_TEXT)
-        g_string_append_printf(text, " (%s)", tables_string(tables, data));
-    else if (*creator)
-        g_string_append_printf(text, " (by %s)", creator);
+    if (!is_narrow && (*data || *creator))
+        g_string_append_printf(text, *data ? " (%s)" : " (by %s)", *data ? data : creator);
     return g_string_free(text, false);
 }
 
 static char *describe_instruction(const Tables *tables, uint32_t stack) {
     const Frame *frame = tables_frame(tables, tables_stack(tables, stack)->frame);
-    const char *name = function_name(tables, frame->function);
+    const Function *function = tables_function(tables, frame->function);
+    const char *name = tables_string(tables, function->name);
+    // A function without a symbol is named by an offset already.
+    const char *offset = function->file ? g_strrstr(name, "+0x") : NULL;
+    if (offset)
+        return g_strdup_printf("%.*s+0x%" G_GINT64_MODIFIER "x", (int)(offset - name), name,
+                               function->address + frame->offset);
     return *name ? g_strdup_printf("%s+0x%x", name, frame->offset) : g_strdup("");
+}
+
+static char *describe_code(const Tables *tables, uint32_t stack) {
+    g_autofree char *instruction = describe_instruction(tables, stack);
+    bool has_caller = tables_stack_caller(tables, stack) != tables_stack_function(tables, stack);
+    return g_strconcat(instruction, has_caller ? " < " : NULL, caller_name(tables, stack), NULL);
 }
 
 static char *describe_line(const Describer *describer, Part part, uint32_t stack) {
@@ -73,7 +98,10 @@ static char *describe_line(const Describer *describer, Part part, uint32_t stack
     if (describer->lines)
         source =
             (part == PART_LINE ? lines_of_instruction : lines_of_caller)(describer->lines, stack);
-    return source.path ? g_strdup_printf("%s:%u", source.path, source.line) : g_strdup("");
+    if (!source.path)
+        return g_strdup("");
+    bool is_short = describer->output->width && describer->output->format == FORMAT_TEXT;
+    return g_strdup_printf("%s:%u", is_short ? short_name(source.path) : source.path, source.line);
 }
 
 static const char *stored_name(const Tables *tables, Part part, uint32_t id) {
@@ -107,6 +135,8 @@ char *describe(const Describer *describer, Part part, uint64_t key) {
         return describe_place(describer, key);
     case PART_INSTRUCTION:
         return describe_instruction(describer->tables, key);
+    case PART_CODE:
+        return describe_code(describer->tables, key);
     case PART_LINE:
     case PART_CALLER_LINE:
         return describe_line(describer, part, key);

@@ -15,9 +15,10 @@ typedef enum {
     PART_PLACE,       // place_key(): the region, with the variable or creator in brackets
     PART_SECTION,     // a datum
     PART_VARIABLE,    // a datum
-    PART_FUNCTION,    // a stack, as are the next four
+    PART_FUNCTION,    // a stack, as are the next five
     PART_INSTRUCTION, // memset+0x4a
     PART_CALLER,
+    PART_CODE, // memset+0x4a < fill_table
     PART_LINE,
     PART_CALLER_LINE,
     PART_MARK, // a mark
@@ -46,6 +47,11 @@ static inline uint64_t flags_key(uint32_t flags) {
 
 static inline uint64_t place_key(uint32_t mapping, uint32_t datum, uint32_t flags) {
     return (uint64_t)datum << 33 | (uint64_t)((flags & FLAG_INFERRED) != 0) << 32 | mapping;
+}
+
+// Such a terminal has no room for what is merely nice to know.
+static inline bool output_is_narrow(const Output *output) {
+    return output->width && output->width < 140;
 }
 
 // Not yet escaped.

@@ -2,6 +2,8 @@
 
 #include "src/report/group.h"
 
+#include <string.h>
+
 typedef struct {
     const Tables *tables;
     unsigned shift;
@@ -77,6 +79,13 @@ static void clear_use(void *use) {
     idmap_clear(&((FileUse *)use)->pages);
 }
 
+// Whether the filter keeps each file whole or not at all.
+static bool keeps_whole_files(const Filter *filter) {
+    Filter others = filter ? *filter : (Filter){0};
+    others.regions = NULL;
+    return !memcmp(&others, &(Filter){0}, sizeof others);
+}
+
 GArray *file_uses(const Query *query, GError **error) {
     Trace *trace = query->trace;
     Columns columns = grouping_columns(trace) | COLUMN_MAPPING | COLUMN_ADDRESS;
@@ -96,6 +105,9 @@ GArray *file_uses(const Query *query, GError **error) {
     g_array_set_clear_func(ranked, clear_use);
     for (uint32_t file = 1; file < files; file++) {
         uses[file].mapped = MAX(uses[file].mapped, uses[file].touched);
+        // A page that was read ahead and touched before the next sweep leaves no ASYN record.
+        if (keeps_whole_files(query->filter))
+            uses[file].read = MAX(uses[file].read, tables_file(trace->tables, file)->read_in);
         if (uses[file].file)
             g_array_append_val(ranked, uses[file]);
     }

@@ -2,9 +2,6 @@
 
 #include "src/report/describe.h"
 
-// A narrower terminal has no room for the pid.
-enum { WIDE_TERMINAL = 120 };
-
 typedef struct {
     uint64_t serial, time, duration, address;
     uint32_t flags, mapping, task, stack, datum;
@@ -74,8 +71,12 @@ static void write_text(Listing *listing, const Record *record, uint64_t delta) {
               place_key(record->mapping, record->datum, record->flags));
     cell_part(table, describer, PART_SPACE, record->mapping);
     cell_part(table, describer, PART_FLAGS, flags_key(record->flags));
-    cell_part(table, describer, PART_INSTRUCTION, record->stack);
-    cell_part(table, describer, PART_CALLER, record->stack);
+    if (output_is_narrow(listing->output)) {
+        cell_part(table, describer, PART_CODE, record->stack);
+    } else {
+        cell_part(table, describer, PART_INSTRUCTION, record->stack);
+        cell_part(table, describer, PART_CALLER, record->stack);
+    }
     if (listing->shows_pid)
         cell_id(table, pid_of(describer->tables, record->task));
     if (listing->lines)
@@ -225,19 +226,34 @@ bool listing_add(Listing *listing, GError **error) {
     return scan_finish(scan, error);
 }
 
+static bool has_several_pids(const Tables *tables) {
+    for (uint32_t id = 2; id < tables_count(tables, TABLE_PROCESSES); id++)
+        if (tables_process(tables, id)->pid != tables_process(tables, 1)->pid)
+            return true;
+    return false;
+}
+
 static Table *begin_text(Listing *listing) {
     const Trace *trace = listing->query.trace;
     Output *output = listing->output;
-    listing->shows_pid = tables_count(trace->tables, TABLE_PROCESSES) > 2 &&
-                         (!output->width || output->width >= WIDE_TERMINAL);
-    TableColumn columns[10] = {
-        {NULL, "delta ms"},  {NULL, "address", 14},      {NULL, "region", -12}, {NULL, "space", -6},
-        {NULL, "flags", -5}, {NULL, "instruction", -12}, {NULL, "caller", -12}};
-    TableColumn *next = columns + 7;
+    bool is_narrow = output_is_narrow(output);
+    listing->shows_pid = !is_narrow && has_several_pids(trace->tables);
+    TableColumn columns[10] = {{NULL, "delta ms"},
+                               {NULL, "address", 14},
+                               {NULL, "region", -12, is_narrow ? CUT_END : CUT_MIDDLE},
+                               {NULL, "space", -6},
+                               {NULL, "flags", -10, CUT_NEVER}};
+    TableColumn *next = columns + 5;
+    if (is_narrow) {
+        *next++ = (TableColumn){NULL, "instruction < caller", listing->lines ? -20 : -34};
+    } else {
+        *next++ = (TableColumn){NULL, "instruction", -20};
+        *next++ = (TableColumn){NULL, "caller", -20};
+    }
     if (listing->shows_pid)
         *next++ = (TableColumn){NULL, "pid"};
     if (listing->lines)
-        *next = (TableColumn){NULL, "source", -6};
+        *next = (TableColumn){NULL, "source", -16};
     output_line(output, "Listed %s first; delta is the time since the record %s.%s",
                 listing->style.oldest_first ? "oldest" : "newest",
                 listing->style.oldest_first ? "above" : "below",

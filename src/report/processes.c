@@ -28,8 +28,8 @@ static uint32_t *shown_as(const Tables *tables) {
     uint32_t *rows = g_new0(uint32_t, count);
     for (uint32_t id = 1; id < count; id++) {
         uint32_t parent = parent_of(tables, id);
-        rows[id] = id;
-        if (began_with_exec(tables, id) && parent_of(tables, parent) &&
+        rows[id] = tables_process(tables, id)->pid ? id : 0; // ptrace's own commands are void
+        if (rows[id] && began_with_exec(tables, id) && parent_of(tables, parent) &&
             !began_with_exec(tables, parent))
             rows[parent] = id;
     }
@@ -104,7 +104,7 @@ static bool write_processes(const Query *query, Output *output, GError **error) 
                                    GROUP_COLUMNS(trace_has_major(query->trace)),
                                    {"start_ns"},
                                    {"elapsed_ns", "ran"},
-                                   {NULL, "command", .keeps_start = true},
+                                   {NULL, "command", -24, CUT_END},
                                    {0}};
     uint64_t total = groups_page_ins(groups);
     Table *table = table_begin(output, "processes", columns);

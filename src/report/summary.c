@@ -108,8 +108,9 @@ static void write_text(Output *output, const Query *query, const Totals *totals)
                 pretty_count(totals->page_ins).text, plural(totals->page_ins),
                 pretty_count(totals->pages).text, plural(totals->pages), pretty_bytes(bytes).text,
                 pretty_count(totals->page_outs).text, plural(totals->page_outs));
-    g_autofree char *major = g_strdup_printf("major faults, which waited %s for a disk",
-                                             pretty_duration(totals->waited).text);
+    g_autofree char *major =
+        g_strdup_printf("waited for a disk%s%s", totals->waited ? ", in all " : "",
+                        !totals->waited ? "" : pretty_duration(totals->waited).text);
     const struct {
         const char *kind;
         uint64_t count, whole;

@@ -31,7 +31,7 @@ END_TEST
 START_TEST(shortens_names_only_for_a_terminal) {
     const char *names[] = {"/usr/lib/x86_64-linux-gnu/libc.so.6", NULL};
     g_autoptr(Output) narrow = write_names(FORMAT_TEXT, 25, names);
-    ck_assert_str_eq(narrow->buffer->str, "name                count\n/usr/…nu/libc.so.6    999\n");
+    ck_assert_str_eq(narrow->buffer->str, "name                count\n/usr/li…/libc.so.6    999\n");
     g_autoptr(Output) piped = write_names(FORMAT_TEXT, 0, names);
     ck_assert_ptr_nonnull(strstr(piped->buffer->str, names[0]));
 }
