@@ -4,20 +4,29 @@
 
 #include <math.h>
 
-enum { MOST_NAMES = 8, TEXT_DOUBLINGS = 12, DATA_PER_DOUBLING = 8 };
+enum { MOST_NAMES = 12, MOST_PATHS = 2, TEXT_DOUBLINGS = 12, DATA_PER_DOUBLING = 8 };
 
 static bool every_size;
 
+static void add_names(GString *list, const GPtrArray *names, bool of_files, unsigned most) {
+    unsigned count = 0;
+    for (unsigned i = 0; i < names->len; i++) {
+        const char *name = names->pdata[i];
+        if ((name[0] == '/') != of_files || count++ >= most)
+            continue;
+        const char *separator = count > 1 ? ", " : list->len ? "; " : "";
+        g_string_append_printf(list, "%s%s%s", separator,
+                               of_files && count == 1 ? "private pages of " : "", name);
+    }
+    if (count > most)
+        g_string_append_printf(list, " and %u more (see --format json)", count - most);
+}
+
 static void write_left_out(Output *output, const GPtrArray *names) {
     g_autoptr(GString) list = g_string_new(NULL);
-    unsigned shown = output->format == FORMAT_JSON ? names->len : MIN(names->len, MOST_NAMES);
-    for (unsigned i = 0; i < shown; i++) {
-        const char *name = names->pdata[i];
-        g_string_append_printf(list, "%s%s%s", i ? ", " : "", name,
-                               name[0] == '/' ? " (copied pages)" : "");
-    }
-    if (shown < names->len)
-        g_string_append_printf(list, " and %u more, which --format json lists", names->len - shown);
+    bool lists_all = output->format == FORMAT_JSON;
+    add_names(list, names, false, lists_all ? names->len : MOST_NAMES);
+    add_names(list, names, true, lists_all ? names->len : MOST_PATHS);
     if (names->len)
         output_warn(output, "Left out, as their re-use was not watched: %s.", list->str);
 }

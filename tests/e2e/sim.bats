@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # Simulations over imported strings.
-# shellcheck disable=SC2046 # lists of numbers are split on purpose
+# Lists of numbers are split on purpose, and a helper may read what its own `run` left.
+# shellcheck disable=SC2030,SC2031,SC2046
 load common
 
 # string PAGE...: makes ptrace.data of these references.
