@@ -80,7 +80,7 @@ OPTIONS replace `ptrace-on-options'; a prefix argument asks for them."
 
 (define-compilation-mode ptrace-mode "Page trace"
   "Major mode for listings of page traces."
-  (setq-local compilation-error-regexp-alist '(("^\\([^:\n]+\\):\\([0-9]+\\): " 1 2 nil 1)))
+  (setq-local compilation-error-regexp-alist '(("^.*  \\(.+\\):\\([0-9]+\\)$" 1 2 nil 1)))
   (setq truncate-lines t))
 
 ;;;###autoload
@@ -89,7 +89,7 @@ OPTIONS replace `ptrace-on-options'; a prefix argument asks for them."
 The trace is the one that `ptrace-on' made, or else ptrace.data.
 OPTIONS replace `ptrace-print-options'; a prefix argument asks for them."
   (interactive (list (ptrace--read-options ptrace-print-options)))
-  (let ((listing (apply #'ptrace--run "print" "--format" "quickfix"
+  (let ((listing (apply #'ptrace--run "print" "--lines"
                         "-i" (or ptrace--trace (expand-file-name "ptrace.data"))
                         (or options ptrace-print-options)))
         (inhibit-read-only t))

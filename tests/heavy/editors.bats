@@ -38,8 +38,8 @@ run_vim() {
         (ptrace-off)
         (cd "/")
         (dotimes (_ 2) (ptrace-append '("--function" "main" "--space" "bss")))
-        (princ (format "%s %d %d\n" (buffer-name) (how-many "\f" 1) (how-many ":4: " 1)))
-        (search-forward ":4: ")
+        (princ (format "%s %d %d\n" (buffer-name) (how-many "\f" 1) (how-many ":4$" 1)))
+        (re-search-forward ":4$")
         (beginning-of-line)
         (execute-kbd-macro (kbd "RET"))
         (with-current-buffer (window-buffer)
@@ -65,8 +65,8 @@ END
         PtraceAppend --function main --space bss
         PtraceAppend --function main --space bss
         let text = getline(1, '$')
-        let seen = [join([bufname(), count(text, "\f"), len(filter(text, 'v:val =~ ":4: "'))])]
-        call search(':4: ')
+        let seen = [join([bufname(), count(text, "\f"), len(filter(text, 'v:val =~ ":4$"'))])]
+        call search(':4$')
         execute "normal \<CR>"
         call writefile(seen + [expand('%:p') . ':' . line('.')], result)
 END

@@ -65,7 +65,7 @@ endfunction
 function! ptrace#append(options) abort
   let l:options = empty(a:options) ? get(g:, 'ptrace_print_options', ['-n', '1000']) : a:options
   let l:trace = empty(s:trace) ? 'ptrace.data' : s:trace
-  let l:listing = s:run(['print', '--format', 'quickfix', '-i', l:trace] + l:options)
+  let l:listing = s:run(['print', '--lines', '-i', l:trace] + l:options)
   if l:listing is v:null
     return
   endif
@@ -80,7 +80,7 @@ endfunction
 
 " Opens the source of the record under the cursor, in the window that was used before.
 function! ptrace#jump() abort
-  let l:place = matchlist(getline('.'), '^\([^:]\+\):\(\d\+\): ')
+  let l:place = matchlist(getline('.'), '^.*  \(.\+\):\(\d\+\)$')
   if empty(l:place) || !filereadable(l:place[1])
     call s:complain('this record has no source file here')
     return
