@@ -3,13 +3,17 @@
 //   reuse some FILE [HOW...]        reads pages 0, 1, 2 and 40 of the mapped file
 //   reuse loop FILE PAGES PASSES [HOW...]   reads its first pages again and again; "-" is anonymous
 //   reuse phases MIB...             makes the first size resident, then loops over each of the rest
-//   reuse serve FILE                reads page N for each line N on stdin, and answers "ok"
+//   reuse serve FILE [HOW...]       reads page N for each line N on stdin, and answers "ok", or why
+//   a
+//                                   shared mapping cannot be made writable
 //
-// HOW: `shared`, `writable` and `populate` are ways to map it; `moved` calls mremap; `busy` first
-// makes many system calls; `child` and `thread` say who reads.
+// HOW: `shared`, `writable` and `populate` are ways to map it; `moved` calls mremap; `closed`
+// closes the file; `busy` first makes many system calls; `child` and `thread` say who reads.
 #include <err.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
+#include <spawn.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -17,6 +21,7 @@
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 enum { PAGE = 4096, MIB = 1 << 20, BUSY_CALLS = 5000 };
@@ -54,6 +59,8 @@ static void map_file(const char *path) {
     memory = must_map(
         size, PROT_READ | (asked("writable") ? PROT_WRITE : 0),
         (asked("shared") ? MAP_SHARED : MAP_PRIVATE) | (asked("populate") ? MAP_POPULATE : 0), fd);
+    if (asked("closed"))
+        close(fd);
     if (asked("moved"))
         memory = mremap((void *)memory, size, size, MREMAP_MAYMOVE | MREMAP_FIXED,
                         must_map(size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1));
@@ -81,13 +88,14 @@ static void have_read(void *(*reader)(void *)) {
         reader(NULL);
 }
 
-// Each phase lasts for many intervals of CPU time, and begins with a line on stdout.
+// Each phase lasts for many intervals of CPU time, and begins with a mark.
 static void run_phases(char **sizes) {
     map_anonymous(strtol(*sizes++, NULL, 10) * MIB);
     for (passes = 1; *sizes; sizes++) {
-        struct timespec now;
-        clock_gettime(CLOCK_MONOTONIC, &now);
-        printf("%ld\n", now.tv_sec * 1000000000 + now.tv_nsec);
+        char *mark[] = {(char[]){"ptrace"}, (char[]){"mark"}, *sizes, NULL};
+        pid_t child;
+        if (posix_spawnp(&child, *mark, NULL, NULL, mark, environ) || wait(NULL) != child)
+            errx(1, "cannot run ptrace mark");
         pages = strtol(*sizes, NULL, 10) * MIB / PAGE;
         clock_t start = clock();
         for (int pass = 0; pass < 2 || clock() - start < CLOCKS_PER_SEC / 10; pass++)
@@ -99,7 +107,8 @@ static void serve(void) {
     char line[32];
     while (fgets(line, sizeof line, stdin)) {
         (void)memory[strtol(line, NULL, 10) * PAGE];
-        puts("ok");
+        bool is_refused = asked("shared") && mprotect((void *)memory, PAGE, PROT_READ | PROT_WRITE);
+        puts(is_refused ? strerror(errno) : "ok");
         fflush(stdout);
     }
 }

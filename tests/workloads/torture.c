@@ -202,7 +202,6 @@ static void do_mprotect(Actor *actor) {
     MUST(!mprotect(start, PAGES / 2 * PAGE, PROT_READ));
     check(area);
     MUST(!mprotect(start, PAGES / 2 * PAGE, RW));
-    MUST(mprotect((void *)read_only.pages, PAGE, RW) && errno == EACCES);
 }
 
 static void do_mlock(Actor *actor) {

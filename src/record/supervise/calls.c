@@ -1,9 +1,11 @@
 #include "src/record/supervise/calls.h"
 
 #include "src/record/kernel.h"
+#include "src/record/reads.h"
 #include "src/record/supervise/exempt.h"
 #include "src/record/supervise/notify.h"
 #include "src/record/supervise/pager.h"
+#include "src/record/supervise/read_only.h"
 #include "src/record/supervise/watch.h"
 
 #include <sys/syscall.h>
@@ -14,9 +16,25 @@ bool call_rings(const Call *call) {
            call->number == SYS_remap_file_pages;
 }
 
-bool call_changes_mappings(const Call *call) {
+static bool call_changes_mappings(const Call *call) {
     return call_rings(call) || call->number == SYS_munmap || call->number == SYS_mremap ||
            call->number == SYS_shmdt || call->number == FOREIGN_CALL;
+}
+
+static bool may_change_mappings(const Thread *other) {
+    if (!other->seen || !other->stops_at_calls)
+        return true;
+    // The child of a clone or vfork that is under way is not ours yet, or may have been let go.
+    return other->in_call && (call_changes_mappings(&other->call) ||
+                              other->call.number == SYS_clone || other->call.number == SYS_clone3);
+}
+
+bool calls_leave_mappings_alone(const Thread *thread) {
+    FOR_EACH_THREAD (other, thread->memory)
+        if (other != thread &&
+            (may_change_mappings(other) || (thread->memory->pager && pager_must_wait_for(other))))
+            return false;
+    return true;
 }
 
 struct clone_args call_clone_arguments(const Thread *thread, const Call *call) {
@@ -27,6 +45,18 @@ struct clone_args call_clone_arguments(const Thread *thread, const Call *call) {
         arguments = (struct clone_args){.flags = (uint32_t)call->arguments[0],
                                         .child_tid = machine_clone_child_tid(call)};
     return arguments;
+}
+
+static void report_read(const Thread *thread, const Call *call) {
+    // Describing the other calls reads the program's memory, which could wait for our own pager.
+    if (thread->memory->pager && call->number != SYS_read && call->number != SYS_pread64)
+        return;
+    g_autofree MapEvent *event =
+        reading_call_describe(thread->pid, thread->tid, call->number, call->arguments);
+    if (event) {
+        event->event.type = SAW_READ;
+        notify(thread, &event->event);
+    }
 }
 
 static void before_ioctl(Thread *thread, const Call *call) {
@@ -40,6 +70,8 @@ static void before_ioctl(Thread *thread, const Call *call) {
 void calls_enter(Thread *thread) {
     const Call *call = &thread->call;
     pager_before_call(thread);
+    if (thread->session->options.report_reads && thread->memory->state == MEMORY_WATCHED)
+        report_read(thread, call);
     switch (call->number) {
     case SYS_munmap:
     case SYS_mremap:
@@ -83,7 +115,7 @@ static void watch_result(Thread *thread, const Call *call) {
         break;
     case SYS_mprotect:
     case SYS_pkey_mprotect:
-        watch_mprotect(thread, call);
+        read_only_refuse_writing(thread, call);
         break;
     case SYS_shmat:
     case SYS_remap_file_pages:

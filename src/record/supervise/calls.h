@@ -14,7 +14,9 @@ void calls_enter(Thread *thread);
 // Serves a system-call stop and a doorbell alike.
 void calls_return(Thread *thread, const Call *call);
 
-bool call_changes_mappings(const Call *call);
+// Whether the other threads are sure to change no mapping, and pin no page that a pager might take,
+// before their next stop.
+bool calls_leave_mappings_alone(const Thread *thread);
 // Whether BELL_MAPPINGS would stop the thread for it anyway.
 bool call_rings(const Call *call);
 // What a clone or clone3 call asks for. Only `flags` and `child_tid` are set.

@@ -99,18 +99,16 @@ static uint64_t ring_head(const Doorbell *bell) {
     return __atomic_load_n(&bell->ring->data_head, __ATOMIC_ACQUIRE);
 }
 
-unsigned doorbell_take_file_count(Doorbell *bell) {
+bool doorbell_take(Doorbell *bell, unsigned *files) {
     enum { NAME_OFFSET = sizeof(struct perf_event_header) + 4 * sizeof(uint64_t) };
-    uint64_t at = bell->taken, head = bell->taken = ring_head(bell);
-    if (head - at > page_bytes())
-        return UINT_MAX;
-    unsigned files = 0;
-    while (at < head) {
+    uint64_t start = bell->taken, head = bell->taken = ring_head(bell);
+    *files = head - start > page_bytes() ? UINT_MAX : 0;
+    for (uint64_t at = start; at < head && *files != UINT_MAX;) {
         const char *name = ring_at(bell, at + NAME_OFFSET);
-        files += name[0] == '/' && name[1] != '/'; // anonymous memory is "//anon"
+        *files += name[0] == '/' && name[1] != '/'; // anonymous memory is "//anon"
         at += MAX(((const struct perf_event_header *)ring_at(bell, at))->size, 8);
     }
-    return files;
+    return head != start;
 }
 
 uint64_t doorbell_fault_address(const Doorbell *bell) {

@@ -26,8 +26,8 @@ void doorbell_set_period(Doorbell *bell, uint64_t period);
 
 bool is_doorbell_signal(const siginfo_t *signal);
 bool doorbell_sent(const Doorbell *bell, const siginfo_t *signal);
-// For BELL_MAPPINGS: how many mappings of files it has rung for since this was last asked.
-unsigned doorbell_take_file_count(Doorbell *bell);
+// For BELL_MAPPINGS: whether it has rung since this was last asked, and for how many files.
+bool doorbell_take(Doorbell *bell, unsigned *files);
 // For faults: the address that made it ring, or 0.
 uint64_t doorbell_fault_address(const Doorbell *bell);
 

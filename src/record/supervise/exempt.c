@@ -126,7 +126,7 @@ void exempt_after_exec(Thread *thread) {
 
 static void park(Thread *thread) {
     thread->parked = thread->session->has_parked = true;
-    thread_set_alarm(thread, session_now() + PARKING_NS);
+    thread_set_alarm(thread, clock_now() + PARKING_NS);
 }
 
 void exempt_before_ptrace(Thread *thread, const Call *call) {

@@ -11,6 +11,7 @@
 #include <limits.h>
 #include <linux/aio_abi.h>
 #include <linux/rseq.h>
+#include <string.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
@@ -182,6 +183,15 @@ void inject_end(Injection *injection) {
     restore_mask_and_options(injection);
 }
 
+int64_t inject_one(Thread *thread, Call call) {
+    Injection injection;
+    if (!inject_begin(&injection, thread))
+        return -EPERM;
+    int64_t result = inject(&injection, call);
+    inject_end(&injection);
+    return result;
+}
+
 bool inject_exec(Injection *injection, uint64_t path, uint64_t arguments, uint64_t environment) {
     Machine machine;
     if (!enter_call(injection, &(Call){SYS_execve, {path, arguments, environment}}) ||
@@ -204,6 +214,15 @@ static int64_t map_scratch(Injection *injection) {
 static void unmap_scratch(Injection *injection, int64_t scratch) {
     if (scratch > 0)
         inject(injection, (Call){SYS_munmap, {scratch, SCRATCH_BYTES, 0, INJECTED_CALL_TAG}});
+}
+
+int inject_open(Injection *injection, const char *path) {
+    int flags = O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY | O_NOFOLLOW;
+    int64_t scratch = strlen(path) < SCRATCH_BYTES ? map_scratch(injection) : -1, result = -EFAULT;
+    if (scratch > 0 && thread_write(injection->thread, scratch, path, strlen(path) + 1))
+        result = inject(injection, (Call){SYS_openat, {AT_FDCWD, scratch, flags}});
+    unmap_scratch(injection, scratch);
+    return (int)result;
 }
 
 // A poll request that waits for no event never ends, and belongs to the address space. No call that

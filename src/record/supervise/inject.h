@@ -22,10 +22,14 @@ bool inject_begin(Injection *injection, Thread *thread);
 // Gives the call's result, or a negative errno.
 int64_t inject(Injection *injection, Call call);
 void inject_end(Injection *injection);
+// All three, for one call.
+int64_t inject_one(Thread *thread, Call call);
 
 // Gives us a userfaultfd for the thread's memory, of which it keeps no copy, or a negative errno.
 // If `keep_alive`, the memory itself holds a reference for as long as it exists.
 int inject_userfaultfd(Injection *injection, int flags, uint64_t features, bool keep_alive);
+// Has the thread open a file for reading, and gives its descriptor or a negative errno.
+int inject_open(Injection *injection, const char *path);
 // Calls madvise on the ranges, and adds those for which it fails to `refused`.
 void inject_advice(Injection *injection, const Ranges *ranges, int advice, Ranges *refused);
 // Replaces the program that has just been executed, and stops at the entry of that execve.

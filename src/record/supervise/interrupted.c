@@ -57,7 +57,7 @@ static uint64_t timeout_of(const Thread *thread, const Call *call, int64_t *resu
 // A restarted call waits its whole timeout again, so an alarm ends it on time.
 static void repeat_call(Thread *thread, Machine *machine, const Call *call) {
     int64_t timed_out = 0;
-    uint64_t timeout = timeout_of(thread, call, &timed_out), now = session_now();
+    uint64_t timeout = timeout_of(thread, call, &timed_out), now = clock_now();
     if (!thread->repeating && !thread->stops_at_calls)
         thread->called_at = now;
     thread->repeating = !timeout || now < thread->called_at + timeout;

@@ -21,7 +21,7 @@ void notify(const Thread *thread, Event *event) {
         return;
     event->pid = thread->pid;
     event->tid = thread->tid;
-    event->time = session_now();
+    event->time = clock_now();
     Event lost = {.size = sizeof lost, .type = SAW_MAPS_LOST, .time = event->time};
     if (session->events_lost && send_event(session, &lost))
         session->events_lost = false;

@@ -40,7 +40,8 @@ static int compare_addresses(const void *a, const void *b, void *unused) {
 }
 
 void pager_start(Memory *memory) {
-    if (memory->session->options.holder != HOLDER_PAGER || memory->pager_refused)
+    if (memory->session->options.holder != HOLDER_PAGER || memory->pager_refused ||
+        memory->session->ending)
         return;
     memory->pager_refused = true;
     memory->pager = g_new(Pager, 1);

@@ -41,23 +41,7 @@ static void pages_clear(Pages *pages) {
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Pages, pages_clear)
 
 static uint64_t window_of(const SupervisorOptions *options) {
-    return MAX(options->window / MAX(options->sample_one_in, 1), MINIMUM_WINDOW);
-}
-
-static bool may_change_mappings(const Thread *other) {
-    if (!other->seen || !other->stops_at_calls)
-        return true;
-    // The child of a clone or vfork that is under way is not ours yet, or may have been let go.
-    return other->in_call && (call_changes_mappings(&other->call) ||
-                              other->call.number == SYS_clone || other->call.number == SYS_clone3);
-}
-
-static bool is_safe_now(const Thread *thread) {
-    FOR_EACH_THREAD (other, thread->memory)
-        if (other != thread &&
-            (may_change_mappings(other) || (thread->memory->pager && pager_must_wait_for(other))))
-            return false;
-    return true;
+    return options->window / MAX(options->sample_one_in, 1);
 }
 
 static bool is_asleep(const Thread *other) {
@@ -210,7 +194,7 @@ static void count_faults(Thread *thread, uint64_t mapped) {
 static void arm_if_due(Thread *thread, uint64_t faulted) {
     Memory *memory = thread->memory;
     uint64_t window = window_of(&thread->session->options);
-    if (!is_safe_now(thread)) {
+    if (!calls_leave_mappings_alone(thread)) {
         count_faults(thread, window);
         return;
     }
@@ -243,7 +227,7 @@ void rearm_catch_up(Thread *thread) {
         pager_start(thread->memory);
         hang_bells(thread);
     }
-    if (thread->memory->arming_due && is_safe_now(thread))
+    if (thread->memory->arming_due && calls_leave_mappings_alone(thread))
         arm_if_due(thread, 0);
 }
 

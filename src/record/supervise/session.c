@@ -16,7 +16,6 @@
 
 enum {
     STOPS_IN_A_TURN = 64,
-    ATTACH_PATIENCE_NS = 1000000000,
     LEAVING_POLL_MS = 1,
 };
 
@@ -42,7 +41,7 @@ static gboolean is_being_let_go(void *tid, void *value, void *unused) {
 }
 
 static void handle_alarms(Session *session) {
-    uint64_t now = session_now();
+    uint64_t now = clock_now();
     if (!session->alarm || (now < session->alarm && !session->has_parked))
         return;
     bool all_gone = !g_hash_table_find(session->threads, is_being_let_go, NULL);
@@ -67,7 +66,7 @@ static void handle_alarms(Session *session) {
 static int milliseconds_to_alarm(const Session *session, int most) {
     if (!session->alarm)
         return most;
-    int64_t left = (int64_t)(session->alarm - session_now()) / 1000000 + 1;
+    int64_t left = (int64_t)(session->alarm - clock_now()) / 1000000 + 1;
     return (int)CLAMP(left, 0, most < 0 ? INT_MAX : most);
 }
 
@@ -129,8 +128,8 @@ static int attach(Session *session, AttachRequest request) {
     memory->arming_due = memory->pager_refused = true;
     FOR_EACH_THREAD (thread, memory)
         thread_interrupt(thread);
-    uint64_t deadline = session_now() + ATTACH_PATIENCE_NS;
-    while (!is_settled(session, request.pid) && session_now() < deadline)
+    uint64_t deadline = clock_now() + SECOND;
+    while (!is_settled(session, request.pid) && clock_now() < deadline)
         take_turn(session, LEAVING_POLL_MS);
     return 0;
 }
@@ -164,11 +163,33 @@ static void drain_stops(Session *session) {
         continue;
 }
 
+static gboolean awaits_sharing(void *tid, void *value, void *unused) {
+    (void)tid, (void)unused;
+    const Thread *thread = value;
+    return thread->memory->sharing_due && !thread->job_stopped && !thread->remainder;
+}
+
+static void undo_private_mappings(Session *session) {
+    g_autoptr(GPtrArray) threads = session_threads(session);
+    for (unsigned i = 0; i < threads->len; i++) {
+        Thread *thread = threads->pdata[i];
+        pager_stop(thread->memory);
+        thread->memory->sharing_due = thread->memory->made_private->len;
+        if (thread->memory->sharing_due)
+            thread_interrupt(thread);
+    }
+    uint64_t deadline = clock_now() + SECOND;
+    while (g_hash_table_find(session->threads, awaits_sharing, NULL) && clock_now() < deadline)
+        take_turn(session, LEAVING_POLL_MS);
+}
+
 // Exiting detaches every thread without waking it. Before that, no doorbell's signal may be on its
 // way, and no thread may be set to die with us.
 static void leave(Session *session) {
-    session->leaving = true;
+    session->ending = true;
     epoll_ctl(session->poller, EPOLL_CTL_DEL, session->control, NULL);
+    undo_private_mappings(session);
+    session->leaving = true;
     g_autoptr(GPtrArray) threads = session_threads(session);
     for (unsigned i = 0; i < threads->len; i++) {
         Thread *thread = threads->pdata[i];

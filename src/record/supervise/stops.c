@@ -5,6 +5,7 @@
 #include "src/record/supervise/interrupted.h"
 #include "src/record/supervise/notify.h"
 #include "src/record/supervise/pager.h"
+#include "src/record/supervise/read_only.h"
 #include "src/record/supervise/rearm.h"
 #include "src/record/supervise/watch.h"
 
@@ -17,7 +18,7 @@
 enum { NS_PER_CREDIT = 1000000, CREDIT_TO_RETURN = 64 };
 
 static void earn_credit(Thread *thread) {
-    uint64_t earned = (session_now() - thread->credited_at) / NS_PER_CREDIT;
+    uint64_t earned = (clock_now() - thread->credited_at) / NS_PER_CREDIT;
     thread->credited_at += earned * NS_PER_CREDIT;
     if (thread->memory->state == MEMORY_WATCHED)
         thread->credit = (int)MIN(thread->credit + earned, (uint64_t)CREDIT_AT_FORK);
@@ -31,7 +32,8 @@ static bool must_stop_at_calls(Thread *thread) {
     if (memory->state != MEMORY_WATCHED)
         return memory->state == MEMORY_NEW;
     // Dropping pages is safe only while it is known what the other threads are doing.
-    bool will_drop = options->level == LEVEL_REFERENCES || memory->arming_due;
+    bool will_drop =
+        options->level == LEVEL_REFERENCES || memory->arming_due || memory->sharing_due;
     return (will_drop && memory->threads->len > 1) || options->report_reads || memory->pager ||
            !thread->session->doorbells_work || thread->cannot_ring;
 }
@@ -104,6 +106,8 @@ static void catch_up(Thread *thread) {
         return;
     if (thread->memory->state == MEMORY_NEW)
         watch_begin(thread);
+    if (thread->memory->sharing_due && calls_leave_mappings_alone(thread))
+        read_only_share_again(thread);
     if (thread->memory->state == MEMORY_WATCHED)
         rearm_catch_up(thread);
 }
@@ -112,7 +116,7 @@ static void on_call_entry(Thread *thread, const struct __ptrace_syscall_info *in
     thread->call = machine_entered_call(info->arch, info->entry.nr, info->entry.args);
     thread->in_call = true;
     if (!thread->repeating)
-        thread->called_at = session_now();
+        thread->called_at = clock_now();
     if (thread->credit && !call_rings(&thread->call))
         thread->credit--;
     calls_enter(thread);
@@ -131,8 +135,9 @@ static void on_call_exit(Thread *thread, int64_t result) {
     // This stop has taken the place of the trap that we asked for.
     if (thread->interrupted)
         interrupted_needlessly(thread);
-    // Injecting would lose the signal mask that a call such as ppoll has put in force.
-    if (!call_was_interrupted(thread->call))
+    // Injecting would lose the signal mask that a call such as ppoll has put in force, which
+    // matters if a real signal is what ended it.
+    if (thread->interrupted || !call_was_interrupted(thread->call))
         catch_up(thread);
 }
 
@@ -149,9 +154,10 @@ static void on_call_stop(Thread *thread) {
 
 // The bell rings inside the call, so the call's arguments are still in the registers.
 static void on_mapping_bell(Thread *thread) {
-    unsigned files = doorbell_take_file_count(thread->bells[BELL_MAPPINGS]);
+    unsigned files;
     Machine machine;
-    if (thread->stops_at_calls || !machine_get(thread->tid, &machine))
+    if (!doorbell_take(thread->bells[BELL_MAPPINGS], &files) || thread->stops_at_calls ||
+        !machine_get(thread->tid, &machine))
         return;
     Call call = machine_call(&machine);
     if (call_rings(&call))
@@ -159,9 +165,9 @@ static void on_mapping_bell(Thread *thread) {
     bool explained = call.number == SYS_mmap ? files <= 1 : call_rings(&call) || !files;
     if (!explained && thread->memory->state == MEMORY_WATCHED)
         watch_all(thread);
-    // Our own calls have rung it too.
+    // Our own calls may have rung it too, and that signal is still to come.
     if (thread->bells[BELL_MAPPINGS])
-        doorbell_take_file_count(thread->bells[BELL_MAPPINGS]);
+        doorbell_take(thread->bells[BELL_MAPPINGS], &files);
 }
 
 static void on_doorbell(Thread *thread, const siginfo_t *signal) {

@@ -11,9 +11,10 @@
 #include <sys/types.h>
 
 enum {
-    DEFAULT_WINDOW = 256,           // pages
-    MINIMUM_WINDOW = 16,            // one instruction may need several pages at once
-    DEFAULT_INTERVAL = 10 * 1000000 // nanoseconds
+    DEFAULT_WINDOW = 256,            // pages
+    MINIMUM_WINDOW = 16,             // one instruction may need several pages at once
+    DEFAULT_INTERVAL = 10 * 1000000, // nanoseconds
+    MINIMUM_INTERVAL = 100 * 1000,
 };
 
 // The fourth argument of each madvise and munmap that the supervisor has the program make. A source

@@ -8,13 +8,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/uio.h>
-#include <time.h>
-
-uint64_t session_now(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * 1000000000ULL + now.tv_nsec;
-}
 
 GPtrArray *session_threads(const Session *session) {
     GPtrArray *threads = g_ptr_array_new();
@@ -48,6 +41,7 @@ Memory *memory_forked(const Memory *parent) {
     Memory *memory = memory_new(parent->session, MEMORY_NEW);
     memory->call_instruction = parent->call_instruction;
     memory->first_sp = parent->first_sp;
+    memory->sharing_due = parent->sharing_due;
     memory->heap_end = parent->heap_end;
     g_array_append_vals(memory->made_private, parent->made_private->data,
                         parent->made_private->len);
@@ -77,7 +71,8 @@ void memory_unwatch(Memory *memory) {
     pager_stop(memory);
     close_descriptors(memory);
     memory->state = MEMORY_UNWATCHED;
-    memory->arming_due = false;
+    memory->arming_due = memory->sharing_due = false;
+    g_array_set_size(memory->made_private, 0);
     FOR_EACH_THREAD (thread, memory)
         thread_close_bells(thread);
 }
@@ -104,7 +99,7 @@ Thread *thread_new(Memory *memory, pid_t pid, pid_t tid) {
         .tid = tid,
         .leaving = memory->session->leaving,
         .call.number = NO_CALL,
-        .credited_at = session_now(),
+        .credited_at = clock_now(),
     };
     memory->hidden_threads++;
     g_ptr_array_add(memory->threads, thread);

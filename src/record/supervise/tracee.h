@@ -5,6 +5,7 @@
 //   stops.c        each kind of stop, and how the thread runs on
 //   calls.c        the system calls that matter
 //   watch.c        level `touches`: registers file mappings with a userfaultfd
+//   read_only.c    shared mappings that cannot be registered as they are
 //   rearm.c        level `references`: takes pages away again; pager.c holds anonymous ones
 //   exempt.c       programs that tracing would harm
 //   interrupted.c  calls that only tracing cut short
@@ -15,6 +16,7 @@
 // There is one thread, so while it deals with a stop, no other tracee gets past its own next stop.
 #pragma once
 
+#include "src/record/clock.h"
 #include "src/record/proc.h"
 #include "src/record/supervise/doorbell.h"
 #include "src/record/supervise/machine.h"
@@ -42,7 +44,8 @@ typedef struct {
     uint64_t own_filters; // seccomp filters that we live under too
     uint64_t alarm;       // the earliest of the threads' alarms, or 0
     bool doorbells_work, cannot_batch;
-    bool more_stops, has_parked, leaving, events_lost;
+    bool more_stops, has_parked, events_lost;
+    bool ending, leaving; // the recorder is done; and then, threads are being detached
 } Session;
 
 typedef struct {
@@ -74,7 +77,7 @@ typedef struct {
     GHashTable *notes;         // what has been said already
     Pager *pager;
     bool pager_refused;
-    bool arming_due;
+    bool arming_due, sharing_due; // as soon as it is safe
     bool debugger_checked, is_debugger;
     unsigned hidden_threads; // how many run without system-call stops
 } Memory;
@@ -114,7 +117,6 @@ typedef struct {
     for (unsigned thread##_index = 0; thread##_index < (memory)->threads->len; thread##_index++)   \
         for (Thread *thread = (memory)->threads->pdata[thread##_index]; (thread); (thread) = NULL)
 
-uint64_t session_now(void);
 // A list of the moment, for a walk that may add or remove threads.
 GPtrArray *session_threads(const Session *session);
 Thread *session_thread(const Session *session, pid_t tid);

@@ -3,7 +3,7 @@
 #include "src/record/kernel.h"
 #include "src/record/supervise/inject.h"
 #include "src/record/supervise/notify.h"
-#include "src/record/supervise/pager.h"
+#include "src/record/supervise/read_only.h"
 
 #include <errno.h>
 #include <string.h>
@@ -40,18 +40,9 @@ static bool is_in_page_cache(const char *path) {
     return path[0] == '/' || is_shared_memory(path);
 }
 
-static void inject_once(Thread *thread, Call *call) {
-    Injection injection;
-    call->result = -EPERM;
-    if (!inject_begin(&injection, thread))
-        return;
-    call->result = inject(&injection, *call);
-    inject_end(&injection);
-}
-
 static void advise(Thread *thread, Range range, int advice) {
-    inject_once(thread, &(Call){SYS_madvise,
-                                {range.start, range_length(range), advice, INJECTED_CALL_TAG}});
+    inject_one(thread,
+               (Call){SYS_madvise, {range.start, range_length(range), advice, INJECTED_CALL_TAG}});
 }
 
 // A file is mapped a huge page at a time only where there is no page table, and write-protecting
@@ -118,21 +109,6 @@ void watch_begin(Thread *thread) {
     watch_all(thread);
 }
 
-// Only a mapping that could be made writable can be registered. A private one shows the same bytes,
-// other processes' later writes included, as long as this process cannot write to it.
-static bool map_again_as_private(Thread *thread, Call call, Range range) {
-    uint64_t address = call.arguments[0] = call.result;
-    call.arguments[3] &= ~(uint64_t)(MAP_TYPE | MAP_FIXED_NOREPLACE | MAP_POPULATE);
-    call.arguments[3] |= MAP_PRIVATE | MAP_FIXED;
-    if (!(call.arguments[3] & MAP_SYNC))
-        inject_once(thread, &call);
-    errno = EPERM;
-    if (call.arguments[3] & MAP_SYNC || (uint64_t)call.result != address)
-        return false;
-    ranges_add(thread->memory->made_private, range);
-    return watch_range(thread, range);
-}
-
 static char *mapped_path(const Thread *thread, const Call *call) {
     if (call->arguments[3] & MAP_ANONYMOUS)
         return g_strdup((call->arguments[3] & MAP_TYPE) == MAP_PRIVATE ? ""
@@ -156,22 +132,17 @@ bool watch_mmap(Thread *thread, const Call *call) {
     bool is_copied = (flags & MAP_TYPE) == MAP_PRIVATE && call->arguments[2] & PROT_WRITE;
     if (flags & MAP_POPULATE && !is_copied)
         advise(thread, range, MADV_DONTNEED);
-    if (!watch_range(thread, range) &&
-        !(errno == EPERM && map_again_as_private(thread, *call, range)))
-        note_unwatched(thread, path, errno);
+    int cause = watch_range(thread, range) ? 0 : errno;
+    if (cause == EPERM && !thread->session->ending && read_only_make_private(thread, call))
+        cause = watch_range(thread, range) ? 0 : errno;
+    if (cause)
+        note_unwatched(thread, path, cause);
     return is_shared_memory(path);
-}
-
-static void move_made_private(Memory *memory, Range from, Range to) {
-    bool is_ours = !range_is_empty(ranges_first_within(memory->made_private, from));
-    ranges_remove(memory->made_private, to);
-    if (is_ours)
-        ranges_add(memory->made_private, to);
 }
 
 void watch_mremap(Thread *thread, const Call *call) {
     Range to = pages_holding(call->result, call->arguments[2]);
-    move_made_private(thread->memory, pages_holding(call->arguments[0], 1), to);
+    read_only_moved(thread->memory, call->arguments[0], to);
     // This does nothing to a range that is not registered.
     if (range_length(to) / huge_page_bytes <= MOST_MARKED_BLOCKS)
         prevent_huge_pages(thread, to);
@@ -180,26 +151,8 @@ void watch_mremap(Thread *thread, const Call *call) {
 void watch_take_messages(Memory *memory) {
     struct uffd_msg message;
     while (read(memory->uffd, &message, sizeof message) == sizeof message)
-        move_made_private(memory, pages_holding(message.arg.remap.from, 1),
-                          pages_holding(message.arg.remap.to, message.arg.remap.len));
-}
-
-void watch_mprotect(Thread *thread, const Call *call) {
-    Range rest = pages_holding(call->arguments[0], call->arguments[1]);
-    uint64_t protection = call->arguments[2];
-    Range part = ranges_first_within(thread->memory->made_private, rest);
-    Machine machine;
-    if (!(protection & PROT_WRITE) || range_is_empty(part))
-        return;
-    for (; !range_is_empty(part); part = ranges_first_within(thread->memory->made_private, rest)) {
-        uint64_t before = (protection & ~PROT_WRITE) | PROT_READ;
-        inject_once(thread, &(Call){SYS_mprotect, {part.start, range_length(part), before}});
-        rest.start = part.end;
-    }
-    if (machine_get(thread->tid, &machine)) {
-        machine_set_result(&machine, -EACCES);
-        machine_set(thread->tid, &machine);
-    }
+        read_only_moved(memory, message.arg.remap.from,
+                        pages_holding(message.arg.remap.to, message.arg.remap.len));
 }
 
 void watch_give_way(Thread *thread, Range range) {

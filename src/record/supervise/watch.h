@@ -14,8 +14,6 @@ void watch_all(Thread *thread);
 // register with a userfaultfd of their own.
 bool watch_mmap(Thread *thread, const Call *call);
 void watch_mremap(Thread *thread, const Call *call);
-// Makes the call fail where the mapping only seems writable because we made it private.
-void watch_mprotect(Thread *thread, const Call *call);
 // Before the program registers the range with its own userfaultfd.
 void watch_give_way(Thread *thread, Range range);
 // Reads the messages of `memory->uffd`, for which an mremap is waiting.
