@@ -71,9 +71,9 @@ as_user() {
         return
     fi
     if [[ ! -d $SCRATCH/user ]]; then
-        install -d -o nobody -m 700 "$SCRATCH/user"
+        install -d -o nobody -m 700 "$SCRATCH/user"{,/runtime}
         install "$BUILD/ptrace" "$SCRATCH/user"
     fi
     setpriv --reuid nobody --regid nogroup --clear-groups env HOME="$SCRATCH/user" \
-        XDG_RUNTIME_DIR="$SCRATCH/user" PATH="$SCRATCH/user:/usr/bin:/bin" "$@"
+        XDG_RUNTIME_DIR="$SCRATCH/user/runtime" PATH="$SCRATCH/user:/usr/bin:/bin" "$@"
 }
