@@ -21,7 +21,7 @@ bool ask_background(Background *background, Question question, Message *answer, 
     if (background->is_alive) {
         if (question == ASK_OFF)
             wake(background->pid);
-        if (session_ask(background->pid, question, "", answer, &silence))
+        if (session_ask(background->pid, question, answer, &silence))
             return true;
         background_clear(background);
         if (!background_read(background, error))
@@ -31,7 +31,7 @@ bool ask_background(Background *background, Question question, Message *answer, 
         return fail(error, "%s", silence->message);
     if (!background->exists)
         return fail(error, "tracing is not on; start it with 'ptrace on'");
-    answer->code = background->last_words ? background->result : ANSWER_FAILED;
+    answer->head.code = background->last_words ? background->result : ANSWER_FAILED;
     if (background->last_words)
         g_strlcpy(answer->text, background->last_words, sizeof answer->text);
     else

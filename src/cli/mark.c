@@ -1,9 +1,7 @@
 #include "src/cli/command.h"
-#include "src/record/session.h"
+#include "src/record/channel.h"
 
 #include <string.h>
-
-enum { MAX_NAME = 1024 };
 
 static int run(const Invocation *invocation, GError **error) {
     const char *name = invocation->arguments[0];
@@ -12,7 +10,7 @@ static int run(const Invocation *invocation, GError **error) {
              MAX_NAME);
         return STATUS_USAGE;
     }
-    if (!session_ask_all(ASK_MARK, name))
+    if (!channel_ask_all((Head){ASK_MARK}, name, 0))
         fail(error, "tracing is not on, so there is nothing to mark");
     return STATUS_OK;
 }

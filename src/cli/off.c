@@ -19,7 +19,7 @@ static int run(G_GNUC_UNUSED const Invocation *invocation, GError **error) {
     if (!background.is_alive)
         forget_recording();
     say("%s", answer.text);
-    return answer.code == ANSWER_DONE ? STATUS_OK : STATUS_FAILED;
+    return answer.head.code == ANSWER_DONE ? STATUS_OK : STATUS_FAILED;
 }
 
 static const Command off_command = {

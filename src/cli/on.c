@@ -6,20 +6,25 @@
 
 #include <fcntl.h>
 #include <signal.h>
+#include <sys/pidfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 static uint64_t chosen_pid;
 static const char *cgroup;
-static bool wants_all;
+static bool wants_all, for_library;
 
 static const Option options[] = {
     {"pid", 'p', "PID", "Trace this process and what it starts, not the calling shell",
      option_count, &chosen_pid},
     {"cgroup", 0, "PATH", "Trace every process of this cgroup", option_text, &cgroup},
     {"all", 0, NULL, "Trace every process of the system", option_flag, &wants_all},
+    {"library", 0, NULL, "For libptrac: trace the program whose socket is the standard input",
+     option_flag, &for_library},
     {0},
 };
+
+static const int endings[] = {SIGTERM, SIGINT, SIGHUP, 0};
 
 typedef struct {
     pid_t pid;
@@ -93,13 +98,12 @@ static void serve(Service *service, const char *subject, int claim, int signals)
     close(claim);
     session_unlisten(service->listener);
     if (was_asked)
-        session_answer(service->off, result, words);
+        channel_send(service->off, (Head){result}, words);
 }
 
 // Writes a byte to `ready` once it records.
 static int be_recorder(const Invocation *invocation, const Subject *subject, int ready,
                        GError **error) {
-    static const int endings[] = {SIGTERM, SIGINT, SIGHUP, 0};
     setsid();
     int claim = background_claim(error);
     if (claim < 0)
@@ -126,10 +130,55 @@ static int be_recorder(const Invocation *invocation, const Subject *subject, int
     return STATUS_OK;
 }
 
+// Under Yama only the program itself can let the supervisor attach, so it hears of it first.
+static bool greet(const Owner *owner, const Recorder *recorder, GError **error) {
+    Head head = {ANSWER_DONE, {getpid(), recorder_tracer(recorder)}};
+    return (channel_send(owner->connection, head, "") &&
+            channel_receive(owner->connection, &head, &(char){0}, 1, FOREVER)) ||
+           fail_errno(error, "the program does not answer");
+}
+
+// The answer waits in the socket if the program has yet to ask.
+static void serve_owner(Service *service, int signals) {
+    g_autoptr(GError) failure = NULL;
+    Served served = service_run(service, signals, &failure);
+    recorder_finish(service->recorder, failure ? NULL : &failure);
+    session_unlisten(service->listener);
+    g_autofree char *words = explain_end(service->recorder, "the program", served, failure);
+    channel_send(served == SERVED_OFF ? service->off : service->owner->connection,
+                 (Head){served == SERVED_OFF && !failure ? ANSWER_DONE : ANSWER_FAILED}, words);
+}
+
+// It takes no claim, so any number of programs can record themselves beside the user's own `on`.
+static int be_recorder_of_program(const Invocation *invocation, GError **error) {
+    Owner owner = {session_peer(STDIN_FILENO), dup(STDIN_FILENO)};
+    if (chosen_pid || cgroup || wants_all)
+        return fail(error, "a program traces only itself: leave out --pid, --cgroup and --all");
+    if (!owner.pid)
+        return fail(error, "--library is for libptrac, which starts the recorder by itself");
+    if ((owner.pidfd = pidfd_open(owner.pid, 0)) < 0)
+        return fail_errno(error, "cannot watch process %d", owner.pid);
+    g_autofree char *command = proc_command(owner.pid);
+    g_autoptr(Recorder) recorder =
+        recording_begin(invocation, ATTACH_RUNNING, NULL, command ? command : "", error);
+    int signals = take_signals(endings);
+    if (!recorder || !greet(&owner, recorder, error) ||
+        !recorder_attach(recorder, owner.pid, -1, ATTACH_RUNNING, error) ||
+        !recorder_publish(recorder, error))
+        return STATUS_FAILED;
+    Service service = {recorder, session_listen(NULL), .off = -1, .owner = &owner};
+    leave_terminal();
+    channel_send(owner.connection, (Head){ANSWER_DONE}, "");
+    serve_owner(&service, signals);
+    return STATUS_OK;
+}
+
 static int run(const Invocation *invocation, GError **error) {
     Subject subject;
     int ready[2], status = 0;
     close_range(STDERR_FILENO + 1, ~0U, 0);
+    if (for_library)
+        return be_recorder_of_program(invocation, error);
     if (!choose_subject(&subject, error))
         return STATUS_FAILED;
     pid_t recorder = pipe2(ready, O_CLOEXEC) ? -1 : fork();

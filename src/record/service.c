@@ -31,44 +31,80 @@ static bool records_to(const Recorder *recorder, const char *path) {
     return !g_strcmp0(own, path);
 }
 
-static void answer(Service *service) {
-    Recorder *recorder = service->recorder;
-    Message question;
-    pid_t asker;
-    int connection = session_accept(service->listener, &question, &asker);
-    if (connection < 0)
-        return;
-    if (question.code == ASK_OFF && service->is_background) {
-        service->off = connection;
-    } else if (question.code == ASK_MARK &&
-               (service->is_background || recorder_follows(recorder, asker))) {
-        recorder_mark(recorder, question.text);
-        session_answer(connection, ANSWER_DONE, "");
-    } else if (question.code == ASK_STATUS ||
-               (question.code == ASK_FLUSH && records_to(recorder, question.text))) {
-        recorder_flush(recorder);
-        g_autofree char *summary = recording_summary(recorder);
-        session_answer(connection, ANSWER_DONE, summary);
-    } else {
-        session_answer(connection, ANSWER_NOT_MINE, "");
+// For the questions that concern the asker itself.
+static bool obey(Recorder *recorder, const Message *question, pid_t asker) {
+    const uint64_t *values = question->head.values;
+    switch (question->head.code) {
+    case ASK_MARK:
+    case ASK_OWN_MARK:
+        recorder_mark(recorder, question->text);
+        return true;
+    case ASK_LABEL:
+        recorder_label(recorder, asker, values[0], values[1], question->text);
+        return true;
+    default:
+        return false;
     }
 }
 
-Served service_run(Service *service, int signals, GError **error) {
+// Returns whether the connection may bring another question.
+static bool answer(Service *service, int connection) {
     Recorder *recorder = service->recorder;
+    Message question;
+    if (!session_hear(connection, &question))
+        return false;
+    uint64_t code = question.head.code;
+    pid_t asker = session_peer(connection);
+    bool is_owner = service->owner && service->owner->pid == asker;
+    if (code == ASK_OFF && (is_owner || service->is_background)) {
+        service->off = dup(connection); // answered when the trace is complete
+        return true;
+    }
+    if (code == ASK_STATUS || (code == ASK_FLUSH && records_to(recorder, question.text))) {
+        recorder_flush(recorder);
+        g_autofree char *summary = recording_summary(recorder);
+        return channel_send(connection, (Head){ANSWER_DONE}, summary);
+    }
+    bool is_done = strlen(question.text) <= MAX_NAME &&
+                   (is_owner || (code == ASK_MARK && service->is_background) ||
+                    recorder_follows(recorder, asker)) &&
+                   obey(recorder, &question, asker);
+    return channel_send(connection, (Head){is_done ? ANSWER_DONE : ANSWER_NOT_MINE}, "");
+}
+
+static void answer_visitor(Service *service) {
+    int connection = session_accept(service->listener);
+    if (connection < 0)
+        return;
+    answer(service, connection);
+    close(connection);
+}
+
+Served service_run(Service *service, int signals, GError **error) {
+    enum { SIGNALS, VISITOR, OWNER_ASKS, OWNER_ENDED, EVENTS };
+    Recorder *recorder = service->recorder;
+    Owner *owner = service->owner ? service->owner : &(Owner){0, -1, -1};
     for (;;) {
-        struct pollfd ready[] = {
-            {signals, POLLIN}, {service->listener, POLLIN}, {recorder_fd(recorder), POLLIN}};
+        struct pollfd ready[] = {[SIGNALS] = {signals, POLLIN},
+                                 [VISITOR] = {service->listener, POLLIN},
+                                 [OWNER_ASKS] = {owner->connection, POLLIN},
+                                 [OWNER_ENDED] = {owner->pidfd, POLLIN},
+                                 [EVENTS] = {recorder_fd(recorder), POLLIN}};
         int count = poll(ready, G_N_ELEMENTS(ready), recorder_timeout(recorder));
-        if (ready[0].revents)
+        if (ready[SIGNALS].revents)
             return SERVED_SIGNAL;
-        if (ready[1].revents)
-            answer(service);
+        if (ready[VISITOR].revents)
+            answer_visitor(service);
+        if (ready[OWNER_ASKS].revents && !answer(service, owner->connection)) {
+            close(owner->connection);
+            owner->connection = -1;
+        }
         if (service->off >= 0)
             return SERVED_OFF;
         if (!recorder_step(recorder, error))
             return SERVED_FAILURE;
-        if (!count && service->is_background && recorder_is_deserted(recorder))
+        if (ready[OWNER_ENDED].revents ||
+            (!count && service->is_background && recorder_is_deserted(recorder)))
             return SERVED_DESERTED;
     }
 }

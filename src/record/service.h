@@ -3,17 +3,25 @@
 
 #include "src/record/recorder.h"
 
+// A program that records itself through libptrac.
+typedef struct {
+    pid_t pid;
+    int connection; // lasts from question to question; -1 once the program has closed it
+    int pidfd;
+} Owner;
+
 typedef struct {
     Recorder *recorder;
     int listener;       // from session_listen(), or -1
-    bool is_background; // it takes marks from anyone, and can be turned off
+    bool is_background; // it takes marks from anyone, and anyone can turn it off
     int off;            // the connection that asked for that, or -1
+    Owner *owner;       // who alone can turn it off, or NULL
 } Service;
 
 typedef enum { SERVED_SIGNAL, SERVED_OFF, SERVED_DESERTED, SERVED_FAILURE } Served;
 
-// Returns when `signals` is readable or the recording fails; in the background, also when asked
-// to, or when nothing is left to record.
+// Returns when `signals` is readable, the recording fails or it is turned off; also when its owner
+// has ended or, in the background, when nothing is left to record.
 Served service_run(Service *service, int signals, GError **error);
 
 // What the recording holds and lacks, in a line or a few.

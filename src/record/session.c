@@ -8,110 +8,39 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
-#include <sys/un.h>
 #include <unistd.h>
 
-enum { PATIENCE_SECONDS = 5 };
-
-// Under su and sudo, XDG_RUNTIME_DIR may be another user's.
 static int open_folder(bool create, GError **error) {
-    const char *runtime = g_getenv("XDG_RUNTIME_DIR");
-    struct stat status;
-    bool is_ours = runtime && !stat(runtime, &status) && status.st_uid == geteuid();
-    g_autofree char *path = is_ours ? g_build_filename(runtime, "ptrace", NULL)
-                                    : g_strdup_printf("/tmp/ptrace-%u", geteuid());
-    if (create)
-        mkdir(path, 0700);
-    int folder = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-    if (folder < 0) {
-        fail_errno(error, "cannot use %s for the recorder's state", path);
-        return -1;
-    }
-    if (fstat(folder, &status) || status.st_uid != geteuid() || status.st_mode & 077) {
-        close(folder);
+    char path[MAX_FOLDER_PATH];
+    int folder = channel_open_folder(create, path);
+    if (folder < 0 && errno == EPERM)
         fail(error, "%s is not a private folder of yours; remove it, or set XDG_RUNTIME_DIR", path);
-        return -1;
-    }
+    else if (folder < 0)
+        fail_errno(error, "cannot use %s for the recorder's state", path);
     return folder;
 }
 
-// Through the descriptor, since a socket's path may be only 107 bytes long.
-static struct sockaddr_un socket_address(int folder, pid_t recorder) {
-    struct sockaddr_un address = {AF_UNIX};
-    g_snprintf(address.sun_path, sizeof address.sun_path, "/proc/self/fd/%d/%d", folder, recorder);
-    return address;
-}
-
-static void be_patient(int socket, int seconds) {
-    struct timeval limit = {seconds};
-    setsockopt(socket, SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof limit);
-    setsockopt(socket, SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit);
-}
-
-static bool send_message(int socket, uint32_t code, const char *text) {
-    Message message = {code};
-    g_strlcpy(message.text, text, sizeof message.text);
-    return send(socket, &message, sizeof code + strlen(message.text), MSG_NOSIGNAL) > 0;
-}
-
-static bool receive_message(int socket, Message *message) {
-    ssize_t size = TEMP_FAILURE_RETRY(recv(socket, message, sizeof *message - 1, 0));
-    if (size >= (ssize_t)sizeof message->code)
-        message->text[size - sizeof message->code] = 0;
-    else if (size >= 0)
-        errno = ECONNRESET;
-    return size >= (ssize_t)sizeof message->code;
-}
-
-static bool ask_in(int folder, pid_t recorder, Question question, const char *text,
-                   Message *answer) {
-    struct sockaddr_un address = socket_address(folder, recorder);
-    int connection = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
-    // Completing a trace takes as long as it takes.
-    be_patient(connection, question == ASK_OFF ? 0 : PATIENCE_SECONDS);
-    bool answered = !connect(connection, &address, sizeof address) &&
-                    send_message(connection, question, text) && receive_message(connection, answer);
-    int cause = errno;
-    close(connection);
-    if (!answered && cause == ECONNREFUSED) // left by a recorder that was killed
-        unlink(address.sun_path);
-    errno = cause;
-    return answered;
-}
-
-bool session_ask(pid_t recorder, Question question, const char *text, Message *answer,
-                 GError **error) {
+bool session_ask(pid_t recorder, Question question, Message *answer, GError **error) {
     int folder = open_folder(false, error);
     if (folder < 0)
         return false;
-    bool answered = ask_in(folder, recorder, question, text, answer) ||
-                    fail_errno(error, "the recorder (pid %d) does not answer", recorder);
+    // Completing a trace takes as long as it takes.
+    int patience = question == ASK_OFF ? FOREVER : PATIENCE_MS;
+    int connection = channel_connect(folder, recorder);
+    bool answered = connection >= 0 && channel_send(connection, (Head){question}, "") &&
+                    channel_receive(connection, &answer->head, answer->text, MAX_MESSAGE, patience);
+    if (!answered)
+        fail_errno(error, "the recorder (pid %d) does not answer", recorder);
+    if (connection >= 0)
+        close(connection);
     close(folder);
     return answered;
-}
-
-unsigned session_ask_all(Question question, const char *text) {
-    int folder = open_folder(false, NULL);
-    if (folder < 0)
-        return 0;
-    g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", folder);
-    g_autoptr(GDir) entries = g_dir_open(path, 0, NULL);
-    unsigned done = 0;
-    for (const char *name; entries && (name = g_dir_read_name(entries));) {
-        Message answer;
-        pid_t recorder = (pid_t)strtol(name, NULL, 10);
-        done += recorder && ask_in(folder, recorder, question, text, &answer) &&
-                answer.code == ANSWER_DONE;
-    }
-    close(folder);
-    return done;
 }
 
 void session_flush(const char *path) {
     g_autofree char *absolute = trace_is_live(path) ? realpath(path, NULL) : NULL;
     if (absolute)
-        session_ask_all(ASK_FLUSH, absolute);
+        channel_ask_all((Head){ASK_FLUSH}, absolute, 0);
 }
 
 int session_listen(GError **error) {
@@ -119,7 +48,7 @@ int session_listen(GError **error) {
     if (folder < 0)
         return -1;
     // Bound under another name: one that refuses a connection is taken for dead.
-    struct sockaddr_un address = socket_address(folder, getpid()), draft = address;
+    struct sockaddr_un address = channel_address(folder, getpid()), draft = address;
     g_snprintf(draft.sun_path, sizeof draft.sun_path, "/proc/self/fd/%d/new-%d", folder, getpid());
     int listener = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     unlink(draft.sun_path);
@@ -136,31 +65,26 @@ int session_listen(GError **error) {
 void session_unlisten(int listener) {
     int folder = listener < 0 ? -1 : open_folder(false, NULL);
     if (folder >= 0) {
-        unlink(socket_address(folder, getpid()).sun_path);
+        unlink(channel_address(folder, getpid()).sun_path);
         close(folder);
     }
     if (listener >= 0)
         close(listener);
 }
 
-int session_accept(int listener, Message *question, pid_t *asker) {
-    int connection = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
-    if (connection < 0)
-        return -1;
-    struct ucred peer;
-    be_patient(connection, 1);
-    if (getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}) ||
-        !receive_message(connection, question)) {
-        close(connection);
-        return -1;
-    }
-    *asker = peer.pid;
-    return connection;
+int session_accept(int listener) {
+    return accept4(listener, NULL, NULL, SOCK_CLOEXEC);
 }
 
-void session_answer(int connection, Answer answer, const char *text) {
-    send_message(connection, answer, text);
-    close(connection);
+bool session_hear(int connection, Message *question) {
+    enum { HEARING_MS = 1000 };
+    return channel_receive(connection, &question->head, question->text, MAX_MESSAGE, HEARING_MS);
+}
+
+pid_t session_peer(int connection) {
+    struct ucred peer = {0};
+    getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer});
+    return peer.pid;
 }
 
 // The file holds the trace's path, a NUL and, once the recorder has ended, an Answer and its text.

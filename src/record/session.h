@@ -1,37 +1,31 @@
-// How ptrace commands reach the user's live recorders. Each recorder listens on a socket in a
-// private runtime folder; the one that `ptrace on` started also holds a lock on a file there.
+// How ptrace commands reach the user's live recorders. Each recorder listens in the folder of
+// channel.h; the one that `ptrace on` started also holds a lock on a file there.
 #pragma once
 
 #include "decode/error.h"
-
-#include <stdint.h>
-#include <sys/types.h>
-
-typedef enum { ASK_FLUSH, ASK_MARK, ASK_STATUS, ASK_OFF } Question;
-typedef enum { ANSWER_NOT_MINE, ANSWER_DONE, ANSWER_FAILED } Answer;
+#include "src/record/channel.h"
 
 enum { MAX_MESSAGE = 1 << 15 };
 
 typedef struct {
-    uint32_t code; // a Question or an Answer
+    Head head;
     char text[MAX_MESSAGE];
 } Message;
 
 // Has the recorder of this trace, if it has one, write what it holds.
 void session_flush(const char *path);
-// Asks every recorder; returns how many said ANSWER_DONE.
-unsigned session_ask_all(Question question, const char *text);
-// Asks one. Fails if it is gone, or does not answer in time.
-bool session_ask(pid_t recorder, Question question, const char *text, Message *answer,
-                 GError **error);
+// Fails if the recorder is gone, or does not answer in time.
+bool session_ask(pid_t recorder, Question question, Message *answer, GError **error);
 
 // The recorder's side. The listener is non-blocking.
 int session_listen(GError **error);
 void session_unlisten(int listener);
-// Returns the connection to answer on, or -1.
-int session_accept(int listener, Message *question, pid_t *asker);
-// Also closes the connection.
-void session_answer(int connection, Answer answer, const char *text);
+// Returns the connection to a new asker, or -1.
+int session_accept(int listener);
+// Fails if the asker has gone, or says nothing.
+bool session_hear(int connection, Message *question);
+// The process at the other end, or 0 if this is no socket.
+pid_t session_peer(int connection);
 
 // What is known of the background recorder.
 typedef struct {
