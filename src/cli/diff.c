@@ -69,7 +69,10 @@ static void write_row(Table *table, Part part, const Change *change) {
         cell_share(table, (double)growth / (double)before);
     else
         cell_none(table);
-    cell_bool(table, exceeds(part, change));
+    if (limit_of(part)->text)
+        cell_bool(table, exceeds(part, change));
+    else
+        cell_none(table);
 }
 
 // Text leaves out what has not changed. A row that breaks a limit is never left out.

@@ -3,6 +3,7 @@
 #include "src/fix/prefetch/load.h"
 #include "src/fix/prefetch/plan.h"
 #include "src/fix/warnings.h"
+#include "src/record/launch.h"
 
 #include <errno.h>
 #include <string.h>
@@ -86,13 +87,13 @@ static int load_list(const char *path, char **command, GError **error) {
     if (!list)
         return *command ? STATUS_OWN_FAILURE : STATUS_FAILED;
     g_autoptr(Loader) loader = loader_new(list, say_skipped);
-    loader_request(loader);
     if (*command) {
+        loader_start(loader);
         execvp(*command, command);
         fail_errno(error, "cannot run %s", *command);
-        return errno == ENOENT ? 127 : 126;
+        return errno == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN;
     }
-    say("loaded %s", pretty_bytes(loader_wait(loader)).text);
+    say("loaded %s", pretty_bytes(loader_load(loader)).text);
     return STATUS_OK;
 }
 

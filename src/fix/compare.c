@@ -97,7 +97,7 @@ static uint32_t change_of_group(Matcher *matcher, const Tables *tables, uint32_t
     case PART_FUNCTION:
         return change_for(matcher, name_or_unknown(tables, id), "");
     case PART_FILE:
-        return change_for(matcher, id ? path_of(tables, id) : "[no file]", "");
+        return change_for(matcher, path_of(tables, id), "");
     default:
         return change_for(matcher, "total", "");
     }
@@ -155,8 +155,9 @@ GArray *compare_traces(const Query queries[2], Part part, Metric metric, GError 
         !count_side(&matcher, &queries[AFTER], AFTER, error))
         return NULL;
     for (unsigned i = changes->len; part != PART_TOTAL && i--;) {
-        const Group *sides = g_array_index(changes, Change, i).sides;
-        if (!sides[BEFORE].page_ins && !sides[AFTER].page_ins)
+        const Change *change = &g_array_index(changes, Change, i);
+        // Memory without a file has no name among the files.
+        if (!*change->name || (!change->sides[BEFORE].page_ins && !change->sides[AFTER].page_ins))
             g_array_remove_index_fast(changes, i);
     }
     g_array_sort_with_data(changes, by_size_of_change, &metric);

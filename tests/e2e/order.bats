@@ -42,6 +42,22 @@ same_when_ordered() {
     done
 }
 
+@test "gold also moves C++ initialisers, main, and only the cold parts that ran" {
+    echo 'extern "C" { int getpid(); __attribute__((cold)) int puts(const char *); }
+          int pid = getpid();
+          extern "C" __attribute__((noinline)) int hot(int n) { if (n > 5) puts("rare"); return n + pid; }
+          int main(int n, char **) { return !hot(n); }' >program.cc
+    g++ -O2 -ffunction-sections -o program program.cc
+    ptrace order --linker gold -o usual -- ./program
+    ptrace order --linker gold -o rare -- ./program 1 2 3 4 5
+    grep -qx .text.startup usual
+    grep -qx .text.startup.main usual
+    equal "$(grep -cx .text.unlikely.hot usual) $(grep -cx .text.unlikely.hot rare)" "0 1"
+    ptrace order -o symbols -- ./program 1 2 3 4 5
+    ptrace order --merge rare -o converted
+    diff symbols converted
+}
+
 @test "--check fails a binary that lacks the listed functions" {
     seq -f 'f%g' 100 >list
     run -1 ptrace order --check list "$WORKLOADS/first_calls"

@@ -27,7 +27,7 @@ const Adviser *adviser_at(size_t index);
 
 // Whether saving so many minor faults would be noticed.
 static inline bool faults_matter(const Survey *survey, uint64_t faults) {
-    enum { FEWEST = 8192, OF_ALL_FAULTS = 10, OF_ALL_TIME = 200 };
+    enum { FEWEST = 8192, OF_ALL_FAULTS = 10, OF_ALL_TIME = 1000 };
     uint64_t microseconds = survey->info->elapsed / 1000;
     return faults >= FEWEST && faults >= survey->page_ins / OF_ALL_FAULTS &&
            faults * COST_OF_FAULT >= microseconds / OF_ALL_TIME;

@@ -11,27 +11,29 @@ static uint64_t cost_of(ReadaheadCounts counts) {
     return counts.read * COST_OF_READ_PAGE + counts.major_faults * COST_OF_MAJOR;
 }
 
-// The program may give advice already, and the file may have been partly in memory. Where sweeps
-// could not count the pages read, the major faults tell which model it resembles. Reading again
-// after eviction is left out, as no advice here would prevent it.
-static ReadaheadCounts as_recorded(const Survey *survey, const FileUse *use,
-                                   const FileReads *model) {
+// Which advice the program gives already. The trace's own counts cannot stand for an untraced run:
+// without fault-around the kernel sees fewer hits, and gives up on readahead sooner.
+static MapAdvice advice_in_use(const Survey *survey, const FileUse *use, const FileReads *model) {
+    enum { STRAY_PAGES = 32 };
     const ReadaheadCounts *normal = &model->advised[ADVICE_NORMAL];
-    const ReadaheadCounts *random = &model->advised[ADVICE_RANDOM];
-    bool resembles_random = use->major * 10 >= random->major_faults * 9 &&
-                            normal->major_faults * 10 < random->major_faults * 8;
-    uint64_t read = tables_file(survey->tables, use->file)->traits & FILE_SWEPT ? use->read
-                    : resembles_random                                          ? random->read
-                                                                                : normal->read;
-    return (ReadaheadCounts){use->touched, MIN(read, normal->read),
-                             MIN(use->major, random->major_faults)};
+    bool is_swept = tables_file(survey->tables, use->file)->traits & FILE_SWEPT;
+    bool all_missed = share_of(use->major, use->touched) > 0.95;
+    if (all_missed &&
+        (is_swept ? use->unused < STRAY_PAGES : share_of(normal->major_faults, use->touched) < 0.8))
+        return ADVICE_RANDOM;
+    double of_sequential =
+        share_of(use->touched + use->unused, model->advised[ADVICE_SEQUENTIAL].read);
+    return is_swept && of_sequential > 0.95 && of_sequential < 1.05 &&
+                   share_of(use->touched + use->unused, normal->read) < 0.8
+               ? ADVICE_SEQUENTIAL
+               : ADVICE_NORMAL;
 }
 
 static void examine_file(const Survey *survey, const FileUse *use, const FileReads *model,
                          GArray *findings) {
     bool is_random =
         cost_of(model->advised[ADVICE_RANDOM]) < cost_of(model->advised[ADVICE_SEQUENTIAL]);
-    ReadaheadCounts now = as_recorded(survey, use, model);
+    ReadaheadCounts now = model->advised[advice_in_use(survey, use, model)];
     ReadaheadCounts then = model->advised[is_random ? ADVICE_RANDOM : ADVICE_SEQUENTIAL];
     if (share_of(cost_of(then), cost_of(now)) > MOST_COST_LEFT ||
         cost_of(then) + LEAST_WORTH > cost_of(now))
@@ -42,11 +44,11 @@ static void examine_file(const Survey *survey, const FileUse *use, const FileRea
         .kind = is_random ? "madv-random" : "madv-sequential",
         .subject = model->path,
         .title = g_strdup_printf("Use %s for %s", advice, model->path),
-        .evidence = g_strdup_printf("%s were read from disk in %s major faults, and %s were used.",
-                                    pretty_pages(survey, now.read).text,
-                                    pretty_count(now.major_faults).text,
-                                    pretty_pages(survey, now.touched).text),
-        .gain = g_strdup_printf("about %s read in %s major fault%s, when the file is not cached.",
+        .evidence = g_strdup_printf(
+            "From a cold cache, its accesses read %s in %s major faults to use %s.",
+            pretty_pages(survey, now.read).text, pretty_count(now.major_faults).text,
+            pretty_pages(survey, now.touched).text),
+        .gain = g_strdup_printf("about %s read in %s major fault%s.",
                                 pretty_pages(survey, then.read).text,
                                 pretty_count(then.major_faults).text, plural(then.major_faults)),
         .action =

@@ -8,10 +8,13 @@ const char *const linker_names[] = {"lld", "gold", NULL};
 const char *const linker_options[] = {"--symbol-ordering-file", "--section-ordering-file"};
 
 // With -ffunction-sections, function f lies in one of these followed by "f". Its rarely run part,
-// the symbol f.cold, lies in the first.
-static const char *const sections[] = {".text.unlikely.", ".text.startup.", ".text.hot.",
-                                       ".text.exit.",     ".text.",         NULL};
+// the symbol f.cold, lies in the unlikely one.
+enum { FIRST_SECTION, UNLIKELY_SECTION };
+static const char *const sections[] = {".text.startup.", ".text.unlikely.", ".text.hot.",
+                                       ".text.exit.",    ".text.",          NULL};
 #define COLD ".cold"
+// clang puts the initialisers of all C++ globals into sections of this one name.
+#define INITIALISERS ".text.startup"
 
 OrderList *order_list_new(void) {
     OrderList *list = g_new(OrderList, 1);
@@ -49,16 +52,16 @@ static void add(OrderList *list, char *name) {
     g_ptr_array_add(list->names, name);
 }
 
-// A function's sections stand together, with the unlikely one last. Alone, that one means its cold
-// part. `previous` is the function of the line before.
+// An unlikely section that stands alone means a cold part. `previous` is the function whose first
+// section was on the line before.
 static void add_line(OrderList *list, const char *line, GString *previous) {
     const char *const *section = sections;
     while (*section && !g_str_has_prefix(line, *section))
         section++;
     const char *name = *section ? line + strlen(*section) : line;
-    bool is_part = section == sections && !g_str_equal(name, previous->str);
+    bool is_part = section == &sections[UNLIKELY_SECTION] && !g_str_equal(name, previous->str);
     add(list, g_strconcat(name, is_part ? COLD : "", NULL));
-    g_string_assign(previous, name);
+    g_string_assign(previous, section == &sections[FIRST_SECTION] ? name : "");
 }
 
 bool order_list_read(OrderList *list, const char *path, GError **error) {
@@ -69,7 +72,8 @@ bool order_list_read(OrderList *list, const char *path, GError **error) {
     for (const char *line; (line = source_line(source));) {
         if (!is_one_word(line))
             return source_fail(source, error, line, "is not the name of a symbol or section");
-        add_line(list, line, previous);
+        if (!g_str_equal(line, INITIALISERS))
+            add_line(list, line, previous);
     }
     if (!source->error)
         return true;
@@ -100,19 +104,25 @@ static GHashTable *cold_parts(const Binary *binary) {
 // would be shorter, but gold tries each on every section.
 static void write_sections(const char *name, GHashTable *parts, FILE *stream) {
     if (g_str_has_suffix(name, COLD)) {
-        fprintf(stream, "%s%.*s\n", *sections, (int)(strlen(name) - strlen(COLD)), name);
+        fprintf(stream, "%s%.*s\n", sections[UNLIKELY_SECTION], (int)(strlen(name) - strlen(COLD)),
+                name);
         return;
     }
     g_autofree char *part = g_strconcat(name, COLD, NULL);
-    int last = g_hash_table_contains(parts, part);
-    for (int i = G_N_ELEMENTS(sections) - 2; i >= last; i--)
-        fprintf(stream, "%s%s\n", sections[i], name);
+    for (int i = 0; sections[i]; i++)
+        if (i != UNLIKELY_SECTION || !g_hash_table_contains(parts, part))
+            fprintf(stream, "%s%s\n", sections[i], name);
 }
 
 void order_list_write(const OrderList *list, Linker linker, const Binary *binary, FILE *stream) {
     g_autoptr(GHashTable) parts = cold_parts(binary);
+    bool lacks_initialisers = linker == LINKER_GOLD;
     for (unsigned i = 0; i < list->names->len; i++) {
         const char *name = list->names->pdata[i];
+        if (lacks_initialisers && g_str_has_prefix(name, "_GLOBAL__sub_I_")) {
+            fputs(INITIALISERS "\n", stream);
+            lacks_initialisers = false;
+        }
         if (linker == LINKER_GOLD)
             write_sections(name, parts, stream);
         else

@@ -12,7 +12,8 @@ Loader *loader_new(const PrefetchList *list, SkipHandler *on_skip);
 void loader_free(Loader *loader);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Loader, loader_free)
 
-// Hands every range to the disk's queue, and waits only while that is full.
-void loader_request(Loader *loader);
+// For a process that is about to exec: asks for the first ranges, and leaves the rest of a long
+// list to a process in the background. Every file has been checked when it returns.
+void loader_start(Loader *loader);
 // Returns the bytes that are loaded, once they all are.
-uint64_t loader_wait(Loader *loader);
+uint64_t loader_load(Loader *loader);
