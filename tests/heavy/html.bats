@@ -126,6 +126,18 @@ END
     contains "${lines[1]}" "10,000,000 records are merged"
 }
 
+@test "the page survives a window of any width" {
+    draw_three_faults
+    run -0 on_page <<'END'
+        for (const width of [1, 400, 1280]) {
+            await page.setViewportSize({ width, height: 900 });
+            await page.evaluate(() => new Promise(requestAnimationFrame));
+        }
+        return tip("timeline", 0.5, 0.5);
+END
+    contains "$output" "major fault"
+}
+
 @test "a filter that keeps nothing still gives a page" {
     draw_three_faults
     ptrace html --region nothing

@@ -101,10 +101,14 @@ export function addTooltip(target, describe) {
   });
 }
 
-/** Calls `draw` now, and when the window's size or colours change. @param {() => void} draw */
+/** Calls `draw` now, and when the window's width or colours change. @param {() => void} draw */
 export function keepDrawn(draw) {
+  let width = innerWidth;
   draw();
-  addEventListener("resize", draw);
+  addEventListener("resize", () => {
+    if (innerWidth !== width) draw();
+    width = innerWidth;
+  });
   matchMedia("(prefers-color-scheme: dark)").addEventListener("change", draw);
 }
 

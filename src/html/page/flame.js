@@ -149,7 +149,9 @@ export function fillFlames(section, flames) {
     element("div", "scroller", graph.canvas),
     note(
       "Click to zoom. Blue is libc or a language runtime. Whole stacks need ptrace run --stacks full." +
-        (threshold ? ` Stacks seen ${formatCount(threshold)} times or fewer are left out.` : ""),
+        (threshold
+          ? ` Frames with a count of ${formatCount(threshold)} or less are left out.`
+          : ""),
     ),
   );
   keepDrawn(() => graph.draw());

@@ -42,7 +42,7 @@ export const baseName = (name) =>
  * @param {number} low @param {number} high @param {number} wanted
  */
 export function roundTicks(low, high, wanted) {
-  const rough = Math.max((high - low) / wanted, 1);
+  const rough = Math.max((high - low) / Math.max(wanted, 1), 1);
   const power = 10 ** Math.floor(Math.log10(rough));
   const step = power * ([1, 2, 5].find((factor) => factor * power >= rough) ?? 10);
   const first = Math.ceil(low / step);

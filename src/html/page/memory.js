@@ -80,6 +80,14 @@ export function addWorkingSet(report, pageSize, hasClock) {
   section.append(...notesOf(report));
 }
 
+/** The logarithms of round numbers. @param {number} low @param {number} high */
+function decadeTicks(low, high) {
+  const factors = high - low > 2.5 ? [1] : [1, 2, 5];
+  return roundTicks(low - 1, high, Infinity)
+    .flatMap((power) => factors.map((factor) => power + Math.log10(factor)))
+    .filter((tick) => tick >= Math.max(low, 0) && tick <= high);
+}
+
 /** @param {Row[]} points @param {number} pageSize */
 function missCurveChart(points, pageSize) {
   const sizes = columnOf(points, "memory_pages").map((pages) => pages * pageSize);
@@ -89,14 +97,14 @@ function missCurveChart(points, pageSize) {
   const decades = misses.map((count) => Math.log10(Math.max(count, 1)));
   const low = doublings[0],
     high = highest(doublings) + 1;
-  const fewest = Math.ceil(decades[decades.length - 1] - 1),
-    most = Math.ceil(highest(decades));
+  const fewest = decades[decades.length - 1] - 0.2,
+    most = highest(decades) + 0.1;
   const chart = new Chart(
     { low, high, ticks: roundTicks(low, high, 8), label: (power) => formatBytes(2 ** power) },
     {
       low: fewest,
       high: most,
-      ticks: roundTicks(fewest, most, 6),
+      ticks: decadeTicks(fewest, most),
       label: (power) => formatCompact(10 ** power),
     },
   );

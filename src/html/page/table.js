@@ -5,11 +5,19 @@ import { formatCount, formatShare, formatTime } from "./format.js";
 
 const NAME_COLUMNS = ["region", "function", "caller", "file", "command"];
 
+/** One line, of which a path keeps its end. @param {string} name @param {boolean} mayBePath */
+function nameCell(name, mayBePath) {
+  const cell = element("td", "name", element("bdi", "", name));
+  if (mayBePath && name.startsWith("/")) cell.dir = "rtl";
+  cell.title = name;
+  return cell;
+}
+
 /** @param {string} column @param {Cell} value */
 function tableCell(column, value) {
   if (value === null) return element("td", "number", "–");
-  if (typeof value !== "number")
-    return element("td", NAME_COLUMNS.includes(column) ? "name" : "", String(value));
+  if (NAME_COLUMNS.includes(column)) return nameCell(String(value), column !== "command");
+  if (typeof value !== "number") return element("td", "", String(value));
   if (column.endsWith("share")) {
     const cell = element("td", "number share", formatShare(value));
     cell.style.setProperty("--share", formatShare(value));

@@ -165,7 +165,7 @@ class TimelinePlot {
 
   draw() {
     const context = freshContext(this.canvas, PLOT.height);
-    const width = this.canvas.clientWidth;
+    const width = Math.max(this.canvas.clientWidth, PLOT.labels);
     const frame = {
       left: Math.min(PLOT.labels, width / 4),
       right: width - 4,
