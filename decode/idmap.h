@@ -54,3 +54,11 @@ static inline uint32_t *idmap_claim(IdMap *map, uint64_t key) {
     }
     return &slot->id;
 }
+
+// Numbers the keys from 0, in the order in which they first come.
+static inline uint32_t idmap_number(IdMap *map, uint64_t key) {
+    uint32_t *id = idmap_claim(map, key);
+    if (*id == IDMAP_NONE)
+        *id = map->count - 1;
+    return *id;
+}

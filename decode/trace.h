@@ -34,6 +34,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Trace, trace_free)
 
 // Whether a recorder is writing to the file.
 bool trace_is_live(const char *path);
+static inline bool trace_has(const Trace *trace, EventKind event) {
+    return trace->events_seen >> event & 1;
+}
+
 // Takes in what a live recorder has appended. Ids stay valid; row pointers do not.
 bool trace_refresh(Trace *trace, GError **error);
 

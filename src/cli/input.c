@@ -3,6 +3,7 @@
 #include "decode/scan.h"
 #include "src/base/number.h"
 #include "src/record/session.h"
+#include "src/report/heading.h"
 
 #include <errno.h>
 #include <unistd.h>
@@ -99,12 +100,12 @@ static void warn_if_cut_short(const Trace *trace) {
 
 Trace *input_open(const char *path, GError **error) {
     session_flush(path);
-    Trace *trace = trace_open(path, error);
-    if (!trace)
+    g_autoptr(Trace) trace = trace_open(path, error);
+    if (!trace || (input.filter.within && !trace_supports(trace, NEEDS_STACKS, "--within", error)))
         return NULL;
     warn_if_cut_short(trace);
     input_show_progress();
-    return trace;
+    return g_steal_pointer(&trace);
 }
 
 bool input_refresh(Trace *trace, GError **error) {

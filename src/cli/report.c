@@ -37,11 +37,18 @@ static bool write_overview(const Query *query, Output *output, GError **error) {
 
 static int run(const Invocation *invocation, GError **error) {
     const Report *report = (const Report *)invocation->kind;
+    int most_arguments = report && report->takes_argument;
+    if (invocation->argument_count > most_arguments) {
+        fail(error, "report does not know '%s'; see 'ptrace report --help'",
+             invocation->arguments[most_arguments]);
+        return STATUS_USAGE;
+    }
     g_autoptr(Trace) trace = input_open(input.path, error);
     if (!trace)
         return STATUS_FAILED;
     g_autoptr(Output) output = output_new(stdout, input.format);
-    Query query = {trace, &input.filter, rows_to_list(output, !report), !report};
+    Query query = {trace, &input.filter, rows_to_list(output, !report), !report,
+                   invocation->arguments[0]};
     heading_write(output, trace, &input.filter);
     if (report ? !report_write(report, &query, output, error)
                : !write_overview(&query, output, error))

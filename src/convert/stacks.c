@@ -4,10 +4,7 @@
 
 // Gives the keys of a map ids in the order in which they come.
 static uint32_t dense_id(IdMap *map, uint32_t high, uint32_t low) {
-    uint32_t *id = idmap_claim(map, (uint64_t)high << 32 | low);
-    if (*id == IDMAP_NONE)
-        *id = map->count - 1;
-    return *id;
+    return idmap_number(map, (uint64_t)high << 32 | low);
 }
 
 typedef struct {

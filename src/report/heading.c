@@ -39,6 +39,12 @@ static GString *describe_gaps(const Trace *trace) {
     return gaps;
 }
 
+const char *trace_state_in_words(const Trace *trace) {
+    g_autoptr(GString) gaps = describe_gaps(trace);
+    bool lacks = gaps->len || has_note(trace->tables, NOTE_INCOMPLETE);
+    return trace->state == TRACE_WHOLE && lacks ? "incomplete" : state_names[trace->state];
+}
+
 static void write_facts(Output *output, const Trace *trace, bool complete) {
     static const TableColumn columns[] = {
         {"path"},      {"command"},    {"level"},        {"sources"},       {"state"},
@@ -107,6 +113,11 @@ static void write_level(Output *output, const Tables *tables) {
     if (info->level == LEVEL_REFERENCES && !(info->traits & TRAIT_ANON_REUSE))
         output_warn(output, "Re-use of anonymous memory (heap, stacks, copied pages) was not "
                             "watched: that needs swap, or 'ptrace run --user-pager'.");
+    if (info->tick_period)
+        output_line(output, "Profiled: a sample for each %s of CPU time%s.",
+                    pretty_duration(info->tick_period).text,
+                    info->traits & TRAIT_KERNEL_FAULTS ? ""
+                                                       : " in user mode (the kernel's needs sudo)");
     if (info->sample_one_in > 1)
         output_warn(output, "Sampled: re-use was watched on one page in %s.",
                     pretty_count(info->sample_one_in).text);
@@ -204,6 +215,29 @@ static bool refuse(const Trace *trace, const char *analysis, const char *lack, c
                 analysis, lack, level_names[tables_info(trace->tables)->level], command);
 }
 
+static bool has_meters(const Trace *trace, Needs needs, const char *analysis, GError **error) {
+    const Info *info = tables_info(trace->tables);
+    bool has_calls = trace_has(trace, EVENT_ENTER);
+    const char *lack, *options;
+    if (needs & NEEDS_SAMPLES && !info->tick_period && !trace_has(trace, EVENT_SAMPLE)) {
+        lack = "samples of the CPU clock, which this trace does not hold. Record them";
+        options = "--profile --stacks full";
+    } else if (needs & NEEDS_STACKS && !has_calls && info->stacks != STACKS_FULL &&
+               !(info->traits & TRAIT_CALLS)) {
+        lack = "whole stacks, which this trace does not hold. Record them";
+        options = info->tick_period ? "--profile --stacks full" : "--stacks full";
+    } else if (!has_calls &&
+               (needs & NEEDS_CALLS || (needs & NEEDS_STACKS && info->stacks != STACKS_FULL))) {
+        lack = "calls, which this trace does not hold. Build the program with "
+               "-finstrument-functions, and record it";
+        options = "--calls";
+    } else {
+        return true;
+    }
+    g_autofree char *command = recording_command(trace, options);
+    return fail(error, "%s needs %s with:\n  %s", analysis, lack, command);
+}
+
 bool trace_supports(const Trace *trace, Needs needs, const char *analysis, GError **error) {
     Level level = tables_info(trace->tables)->level;
     if (needs & NEEDS_REUSE && level < LEVEL_REFERENCES)
@@ -213,5 +247,5 @@ bool trace_supports(const Trace *trace, Needs needs, const char *analysis, GErro
     if (needs & NEEDS_PROCESSES && level == LEVEL_IMPORTED)
         return refuse(trace, analysis, "a program's processes and files",
                       needs & NEEDS_TOUCHES ? "--level touches" : "", error);
-    return true;
+    return has_meters(trace, needs, analysis, error);
 }

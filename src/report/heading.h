@@ -10,11 +10,17 @@
 // `filter` may be NULL.
 void heading_write(Output *output, const Trace *trace, const Filter *filter);
 
+// "whole", "incomplete", "live" and so on.
+const char *trace_state_in_words(const Trace *trace);
+
 typedef enum {
     NEEDS_NOTHING = 0,
     NEEDS_TOUCHES = 1 << 0,   // the first touch of every page
     NEEDS_REUSE = 1 << 1,     // references after the first
     NEEDS_PROCESSES = 1 << 2, // a recording of real processes and files, not an imported string
+    NEEDS_STACKS = 1 << 3,    // all the callers of each record
+    NEEDS_SAMPLES = 1 << 4,
+    NEEDS_CALLS = 1 << 5,
 } Needs;
 
 // The error names `analysis` and gives the command that records a trace which supports it.

@@ -14,6 +14,7 @@ typedef struct {
     const Filter *filter; // or NULL
     uint64_t top;         // the most rows in a ranking; 0 for all
     bool brief;           // it shares the screen with other reports: leave out what is usual
+    const char *argument; // the word after the report's name, or NULL
 } Query;
 
 typedef struct {
@@ -21,6 +22,7 @@ typedef struct {
     Needs needs;
     // Writes what follows the heading. Its main table comes first and has the report's name.
     bool (*write)(const Query *query, Output *output, GError **error);
+    bool takes_argument;
 } Report;
 
 const Report *report_at(size_t index);
