@@ -1,5 +1,7 @@
 #include "src/report/cause.h"
 
+#include "decode/scan.h"
+
 // Setting either threshold stops glibc from raising the other by itself, so both are needed. An
 // mmap threshold ends at 32 MiB, which is why mmap_max stands in for it.
 #define KEEP_FREED_MEMORY                                                                          \
@@ -33,3 +35,31 @@ const CauseText cause_texts[CAUSE_COUNT] = {
     [CAUSE_MREMAP] = {"given back by mremap", "cut off or moved away, and taken again",
                       "Reserve the final size at once, instead of calling realloc repeatedly."},
 };
+
+enum { GAP_STEP_NS = 50, GAP_STEPS = 1000, FEWEST_GAPS = 20, ENOUGH_GAPS = 1 << 20 };
+
+bool estimate_minor_cost(Trace *trace, uint64_t *cost, GError **error) {
+    *cost = 0;
+    if (tables_info(trace->tables)->traits & (TRAIT_SWEEPS_ONLY | TRAIT_NO_CLOCK))
+        return true;
+    g_autoptr(Scan) scan = scan_new(trace, NULL, COLUMN_TIME | COLUMN_TASK, SCAN_REFERENCES, error);
+    if (!scan)
+        return false;
+    g_autofree uint64_t *latest = g_new0(uint64_t, tables_count(trace->tables, TABLE_TASKS));
+    uint32_t counts[GAP_STEPS] = {0}, gaps = 0;
+    for (const Batch *batch; gaps < ENOUGH_GAPS && (batch = scan_next(scan));) {
+        for (uint32_t i = 0; i < batch->count; i++) {
+            uint64_t step = (batch->time[i] - latest[batch->task[i]]) / GAP_STEP_NS;
+            latest[batch->task[i]] = batch->time[i];
+            if (step < GAP_STEPS) {
+                counts[step]++;
+                gaps++;
+            }
+        }
+    }
+    for (uint32_t step = 0, quicker = 0; gaps >= FEWEST_GAPS && quicker <= gaps / 10; step++) {
+        quicker += counts[step];
+        *cost += GAP_STEP_NS;
+    }
+    return scan_finish(scan, error);
+}

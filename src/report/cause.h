@@ -1,7 +1,7 @@
 // Why a page-in happened. Each has exactly one cause.
 #pragma once
 
-#include "decode/tables.h"
+#include "decode/trace.h"
 
 typedef enum {
     CAUSE_FIRST_TOUCH,
@@ -43,3 +43,7 @@ static inline Cause cause_of(uint32_t flags, const Mapping *mapping, bool is_rep
         return CAUSE_FILE_CACHED;
     return is_repeat ? CAUSE_REPEAT : CAUSE_FIRST_TOUCH;
 }
+
+// Minor faults are not timed, but a thread that does little else shows their cost in nanoseconds by
+// how fast it takes them. Gives 0 if no thread did that.
+bool estimate_minor_cost(Trace *trace, uint64_t *cost, GError **error);

@@ -23,6 +23,7 @@ typedef struct {
     GArray *causes;  // ranked Groups whose id is a Cause
     GArray *callers; // ranked Groups whose id is an index into `blames`
     GArray *blames;
+    uint64_t minor_cost; // nanoseconds
 } Causes;
 
 static void causes_clear(Causes *causes) {
@@ -77,18 +78,20 @@ static const char *remedy_for(const Group *cause, uint64_t total) {
                                                                                           : "";
 }
 
-static void write_totals(const Query *query, const Causes *causes, Output *output) {
-    const TableColumn columns[] = {{"cause", "cause"},
-                                   GROUP_COLUMNS(trace_has_major(query->trace)),
-                                   {"meaning"},
-                                   {"remedy"},
-                                   {0}};
+static void cell_time(Table *table, const Causes *causes, const Group *group) {
+    cell_duration(table, group->waited + (group->page_ins - group->major) * causes->minor_cost);
+}
+
+static void write_totals(const Causes *causes, Output *output) {
+    const TableColumn columns[] = {{"cause", "cause"}, GROUP_COLUMNS(false), {"time_ns", "time"},
+                                   {"meaning"},        {"remedy"},           {0}};
     uint64_t total = groups_page_ins(causes->causes);
     Table *table = table_begin(output, "causes", columns);
     for (unsigned i = 0; i < causes->causes->len; i++) {
         const Group *cause = &g_array_index(causes->causes, Group, i);
         cell_text(table, cause_texts[cause->id].name);
         group_cells(table, cause, total);
+        cell_time(table, causes, cause);
         cell_text(table, cause_texts[cause->id].meaning);
         cell_text(table, remedy_for(cause, total));
     }
@@ -106,17 +109,15 @@ static void add_callers(Table *table, const Tables *tables, const Causes *causes
         cell_text(table, cause_texts[cause->id].name);
         cell_text(table, name_or_unknown(tables, blame->caller));
         group_cells(table, group, total);
+        cell_time(table, causes, group);
         cell_text(table, remedy_for(cause, total));
         limit--;
     }
 }
 
 static void write_callers(const Query *query, const Causes *causes, Output *output) {
-    const TableColumn columns[] = {{"cause", "cause"},
-                                   {"caller", "caller"},
-                                   GROUP_COLUMNS(trace_has_major(query->trace)),
-                                   {"remedy"},
-                                   {0}};
+    const TableColumn columns[] = {{"cause", "cause"},  {"caller", "caller"}, GROUP_COLUMNS(false),
+                                   {"time_ns", "time"}, {"remedy"},           {0}};
     uint64_t usual = output->format == FORMAT_TEXT ? CALLERS_IN_TEXT : UINT64_MAX;
     uint64_t limit = most_callers ? most_callers : usual;
     output_gap(output);
@@ -141,12 +142,21 @@ static void write_remedies(const Causes *causes, Output *output) {
 
 static bool write_causes(const Query *query, Output *output, GError **error) {
     g_auto(Causes) causes = {0};
-    if (!count(query, &causes, error))
+    if (!count(query, &causes, error) ||
+        !estimate_minor_cost(query->trace, &causes.minor_cost, error))
         return false;
     // CSV has room for one table, and the totals follow from the callers'.
     if (output->format != FORMAT_CSV)
-        write_totals(query, &causes, output);
+        write_totals(&causes, output);
     write_callers(query, &causes, output);
+    output_gap(output);
+    if (causes.minor_cost)
+        output_line(output,
+                    "Time is measured for major faults. Any other is estimated at %s, the pace of "
+                    "the quickest tenth.",
+                    pretty_duration(causes.minor_cost).text);
+    else
+        output_line(output, "Time counts major faults only.");
     write_remedies(&causes, output);
     return true;
 }

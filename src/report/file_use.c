@@ -106,7 +106,7 @@ GArray *file_uses(const Query *query, GError **error) {
     for (uint32_t file = 1; file < files; file++) {
         uses[file].mapped = MAX(uses[file].mapped, uses[file].touched);
         // A page that was read ahead and touched before the next sweep leaves no ASYN record.
-        if (keeps_whole_files(query->filter))
+        if (keeps_whole_files(query->filter) && tables_info(trace->tables)->sample_one_in <= 1)
             uses[file].read = MAX(uses[file].read, tables_file(trace->tables, file)->read_in);
         if (uses[file].file)
             g_array_append_val(ranked, uses[file]);

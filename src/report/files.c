@@ -44,7 +44,10 @@ static bool write_files(const Query *query, Output *output, GError **error) {
     note_rows_left_out(query, output, uses->len);
     output_gap(output);
     if (sees_touches)
-        output_line(output, "In pages. Read: from disk. Unused: read but never touched.");
+        output_line(
+            output,
+            "In pages. Read: from disk. Unused: read but never touched. At this level the kernel "
+            "gives up readahead sooner; 'ptrace sim readahead' predicts an untraced run.");
     else
         output_warn(output,
                     "In pages. Read: from disk. Touched is too low at this level, and the pages "

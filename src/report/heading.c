@@ -119,7 +119,9 @@ static void write_level(Output *output, const Tables *tables) {
                     info->traits & TRAIT_KERNEL_FAULTS ? ""
                                                        : " in user mode (the kernel's needs sudo)");
     if (info->sample_one_in > 1)
-        output_warn(output, "Sampled: re-use was watched on one page in %s.",
+        output_warn(output,
+                    "Sampled: the trace holds one page in %s. Working sets and simulations are "
+                    "scaled up; other counts are not.",
                     pretty_count(info->sample_one_in).text);
 }
 

@@ -47,12 +47,14 @@ static bool count(const Query *query, Totals *totals, GError **error) {
 
 // The kernel's count speaks of the whole run, so it says nothing about a part.
 static bool can_compare(const Trace *trace, const Totals *totals) {
-    return tables_info(trace->tables)->traits & TRAIT_USAGE && totals->records == trace->records;
+    const Info *info = tables_info(trace->tables);
+    return (info->traits & (TRAIT_USAGE | TRAIT_SWEEPS_ONLY)) == TRAIT_USAGE &&
+           totals->records == trace->records && !trace->unreadable && !info->overwritten &&
+           info->sample_one_in <= 1;
 }
 
 static int64_t gap_to_usage(const Info *info, const Totals *totals) {
-    return (int64_t)(info->usage_minor + info->usage_major - totals->page_ins - info->lost -
-                     info->overwritten);
+    return (int64_t)(info->usage_minor + info->usage_major - totals->page_ins - info->lost);
 }
 
 static void write_data(Output *output, const Trace *trace, const Totals *totals) {

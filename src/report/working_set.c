@@ -24,6 +24,7 @@ typedef struct {
     uint64_t start, end;
     StringId mark;
     uint64_t references, touched, resident;
+    uint64_t reused; // touched in an earlier window too
 } Window;
 
 typedef struct {
@@ -111,6 +112,7 @@ static void touch(WorkingSet *set, PageState *page, RegionUse *region) {
     if (page->window == set->current + 1)
         return;
     window->touched++;
+    window->reused += page->window != 0;
     region->pages += !page->window;
     region->touched = (region->window == set->current ? region->touched : 0) + 1;
     region->window = set->current;
@@ -194,6 +196,7 @@ static void write_windows(const WorkingSet *set, Output *output) {
                                    {"references"},
                                    {"touched_pages", "touched"},
                                    {NULL, "size"},
+                                   {"reused_pages", "again"},
                                    {"resident_pages", "resident"},
                                    {NULL, "size"},
                                    {NULL, ""},
@@ -209,11 +212,13 @@ static void write_windows(const WorkingSet *set, Output *output) {
         cell_count(table, window->references * scale);
         cell_count(table, window->touched * scale);
         cell_bytes(table, window->touched * scale * info->page_size);
+        cell_count(table, window->reused * scale);
         cell_count(table, window->resident * scale);
         cell_bytes(table, window->resident * scale * info->page_size);
         cell_bar(table, share_of(window->touched, peak));
     }
     table_end(table);
+    output_line(output, "Again: touched in an earlier window too. A scan has few such pages.");
 }
 
 static int by_peak(const void *a, const void *b) {

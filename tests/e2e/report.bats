@@ -57,6 +57,7 @@ report() {
     equal "$(report processes 'select depth, name, page_ins from t' --space bss --function 'write_in_*')" \
         $'0|sh|0\n1|known_faults|100\n2|known_faults|100'
     equal "$(report processes 'select count(*) from t a join t b on a.parent_pid = b.pid')" 2
+    between "$(report causes 'select time_ns / page_ins from t' --space bss --function write_in_child)" 100 50000
 }
 
 @test "pages that are evicted and read again show in causes, thrashing, refaults and files" {
@@ -92,4 +93,35 @@ report() {
     contains "$stderr" overwritten
     lacks "$output" overwritten
     contains "$(ptrace print)" incomplete
+}
+
+@test "a scan and a walk in index order both make a database resident, and only the walk re-uses it" {
+    needs references
+    sqlite3 db 'create table t(key, value); create index by_key on t(key);
+        insert into t select value * value * 2654435761 % 1000003, zeroblob(1000) from generate_series(1, 8000)'
+    pages() {
+        ptrace run --level references -- sqlite3 db "pragma mmap_size = 1000000000;
+            select sum(length(hex(value))) from t $1" >/dev/null
+        report working-set 'select max(resident_pages), sum(reused_pages) from t' --region db --interval 10ms
+    }
+    IFS='|' read -r resident reused < <(pages 'not indexed')
+    between "$resident" 2000 2100
+    between "$reused" 0 300
+    IFS='|' read -r resident reused < <(pages 'indexed by by_key where key >= 0')
+    between "$resident" 2000 2100
+    between "$reused" 1500 9000
+    contains "$(ptrace report working-set)" 'Left out'
+    equal "$(report working-set 'select region from t' --by region -n 1)" "$PWD/db"
+}
+
+@test "files counts the pages that readahead brought and nobody touched" {
+    needs touches
+    head -c $((1000 * 4096)) /dev/urandom >data
+    sync data
+    ptrace run --level touches --evict data -- python3 -c 'import mmap, os, time
+data = mmap.mmap(os.open("data", os.O_RDONLY), 0, prot=mmap.PROT_READ)
+data[500], data[5000]
+time.sleep(0.3)'
+    equal "$(report files 'select touched_pages, mapped_pages, read_pages - unused_pages from t' --region data)" '2|1000|2'
+    between "$(report files 'select unused_pages from t' --region data)" 4 998
 }
