@@ -6,6 +6,7 @@
 #include "src/report/heading.h"
 
 #include <errno.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 Input input = {.path = "ptrace.data"};
@@ -106,6 +107,16 @@ Trace *input_open(const char *path, GError **error) {
     warn_if_cut_short(trace);
     input_show_progress();
     return g_steal_pointer(&trace);
+}
+
+bool input_can_follow(const Trace *trace, GError **error) {
+    struct stat opened, named;
+    session_flush(trace->path);
+    if (fstat(trace->fd, &opened) || stat(trace->path, &named))
+        return fail_errno(error, "cannot follow %s", trace->path);
+    return opened.st_ino == named.st_ino ||
+           fail(error, "cannot follow %s: it is recorded with --ring; print it again instead",
+                trace->path);
 }
 
 bool input_refresh(Trace *trace, GError **error) {

@@ -29,6 +29,8 @@ extern const Option input_options[], filter_options[], format_options[];
 // Has a live recorder write what it holds, opens the trace, and warns if it was cut short. From
 // then on a scan that takes over a second shows its progress on a terminal.
 Trace *input_open(const char *path, GError **error);
+// Refuses a flight recorder's trace, which is written afresh each time and so never grows.
+bool input_can_follow(const Trace *trace, GError **error);
 // Takes in what the recorder of a live trace has gained since.
 bool input_refresh(Trace *trace, GError **error);
 // Only sets scan_progress, for a command that reads something else.

@@ -53,15 +53,17 @@ static bool follow_recorder(Trace *trace, Listing *listing, const Output *output
     return true;
 }
 
-// An editor would take the heading for locations, so only its warnings are kept.
-static void write_heading(Output *output, const Trace *trace) {
-    if (!style.quickfix) {
-        heading_write(output, trace, &input.filter);
-        return;
-    }
+// Where the heading has no place, what it says that the trace lacks must still be heard.
+static void warn_on_stderr(const Trace *trace) {
     g_autoptr(Output) aside = output_new(NULL, FORMAT_CSV);
     heading_write(aside, trace, &input.filter);
     input_finish(NULL, aside, NULL);
+}
+
+// Rises when a live trace loses something after its heading was written.
+static uint64_t count_gaps(const Trace *trace) {
+    const Info *info = tables_info(trace->tables);
+    return info->lost + info->stacks_dropped + tables_count(trace->tables, TABLE_NOTES);
 }
 
 // `width` is the terminal's, where a pager hides it.
@@ -74,12 +76,18 @@ static bool write_listing(Trace *trace, FILE *stream, unsigned width, GError **e
     signal(SIGXFSZ, SIG_IGN);
     if (append)
         g_string_append(output->buffer, "\f\n");
-    write_heading(output, trace);
+    if (style.quickfix)
+        warn_on_stderr(trace);
+    else
+        heading_write(output, trace, &input.filter);
+    uint64_t gaps = count_gaps(trace);
     Query query = {trace, &input.filter, count};
     g_autoptr(Listing) listing = listing_begin(&query, style, output);
     if (!listing_add(listing, error) || (follow && !follow_recorder(trace, listing, output, error)))
         return false;
     listing_end(listing);
+    if (count_gaps(trace) > gaps)
+        warn_on_stderr(trace);
     return input_finish(NULL, output, error) == STATUS_OK;
 }
 
@@ -132,7 +140,7 @@ static int run(G_GNUC_UNUSED const Invocation *invocation, GError **error) {
     style.oldest_first |= follow;
     style.quickfix = format == FORMAT_QUICKFIX;
     g_autoptr(Trace) trace = input_open(input.path, error);
-    if (!trace)
+    if (!trace || (follow && !input_can_follow(trace, error)))
         return STATUS_FAILED;
     bool listed = in_editor ? list_to_editor(trace, error)
                   : path    ? list_to_file(trace, path, error)

@@ -177,3 +177,8 @@ END
     equal "$(records 'select distinct mark from t' --function write_in_child)" halfway
     equal "$(records 'select count(*) from t' --function write_in_child --until halfway)" 0
 }
+
+@test "--follow refuses a flight recorder" {
+    run -1 timeout 60 bash -c 'ptrace on --ring 100 && ptrace print --follow; exit'
+    contains "$output" 'recorded with --ring'
+}
