@@ -22,6 +22,13 @@ load common
     equal "$(ptrace export --to chrome | jq -c '.traceEvents[].name')" '"a \"b\"\\\n\\xff"'
 }
 
+@test "the page stays under 5 MB when the names alone are larger" {
+    head -c 4500000 /dev/urandom | base64 -w 200 | tr + _ |
+        awk 'BEGIN { print "page,function" } { print NR "," $0 }' | ptrace import --from csv
+    ptrace html
+    between "$(stat -c %s ptrace.html)" 1000000 5000000
+}
+
 @test "the page needs no other file, and holds no name as markup" {
     printf 'page,region,function\n1,</script><b>,<!--<script>\n' | ptrace import --from csv
     ptrace html

@@ -50,6 +50,14 @@ Locality,Causes,File maps,Files,Processes"
     contains "${lines[3]}" libc.so.6
 }
 
+@test "the advice is that of ptrace advise" {
+    ptrace run -- "$WORKLOADS/habits" churn-large
+    ptrace html
+    run -0 on_page <<<'return texts("#advice article:first-of-type :is(h3, pre)")'
+    contains "$output" GLIBC_TUNABLES
+    equal "$output" "$(ptrace advise --format json | jq -r '.advice[0] | .title, .action')"
+}
+
 @test "what a trace cannot support is explained, not drawn" {
     ptrace run -- true
     ptrace html
