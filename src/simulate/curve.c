@@ -4,7 +4,13 @@
 
 #include <math.h>
 
-enum { MOST_NAMES = 12, MOST_PATHS = 2, TEXT_DOUBLINGS = 12, DATA_PER_DOUBLING = 8 };
+enum {
+    MOST_NAMES = 12,
+    MOST_PATHS = 2,
+    TEXT_DOUBLINGS = 12,
+    DATA_PER_DOUBLING = 8,
+    SHORTEST_SCALE = 4
+};
 
 static bool every_size;
 
@@ -39,9 +45,11 @@ static const char *landmark(const MissCurve *curve, uint64_t pages) {
 }
 
 // Misses span many powers of ten, so a bar's length is the logarithm of their ratio to the fewest.
+// A full bar is a ratio of at least SHORTEST_SCALE, so that a flat curve looks flat.
 static double bar_length(const MissCurve *curve, uint64_t misses, uint64_t most) {
     double fewest = (double)curve->census.first_references;
-    return most > fewest ? log((double)misses / fewest) / log((double)most / fewest) : 0;
+    double scale = MAX(share_of(most, fewest), SHORTEST_SCALE);
+    return misses ? log((double)misses / fewest) / log(scale) : 0;
 }
 
 static void write_points(Output *output, const Trace *trace, const MissCurve *curve,

@@ -81,6 +81,7 @@ static bool write_deferred_cache(const Query *query, Output *output, GError **er
         return false;
 
     census_write(output, query->trace, &sweep.census);
+    warn_if_sampled(output, query->trace);
     warn_below_window(output, query->trace, smallest_size(sizes));
     write_rows(output, &sweep, sizes->len);
     output_line(output, "\"Unflushed\" is the total before the last deferred pages are brought in. "

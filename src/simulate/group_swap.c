@@ -103,6 +103,7 @@ static void write_rows(Output *output, Outcome *outcome) {
 
 static void write_outcome(Output *output, const Trace *trace, Outcome *outcome) {
     census_write(output, trace, &outcome->totals.census);
+    warn_if_sampled(output, trace);
     if (classic)
         output_line(output, "PTRAC's arithmetic: every reference is a fault.");
     else if (outcome->memory)

@@ -97,6 +97,8 @@ static void write_rows(Output *output, const GArray *rows, uint32_t page_size) {
 }
 
 static bool write_huge_pages(const Query *query, Output *output, GError **error) {
+    if (!check_unsampled(query->trace, "huge-pages", error))
+        return false;
     const Info *info = tables_info(query->trace->tables);
     g_autoptr(GArray) rows = simulate_huge_pages(query, error);
     if (!rows)

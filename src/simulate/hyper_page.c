@@ -41,6 +41,7 @@ static bool write_hyper_page(const Query *query, Output *output, GError **error)
     if (!string_feed(&(ReferenceString){query, STRING_PLAIN}, feed, hyper, &census, error))
         return false;
     census_write(output, query->trace, &census);
+    warn_if_sampled(output, query->trace);
     output_line(output,
                 "Of the %s pages from each page-in upward, how many came in within so many "
                 "more records:",

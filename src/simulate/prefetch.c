@@ -56,6 +56,8 @@ static void write_rows(Output *output, const Sweep *sweep) {
 }
 
 static bool write_prefetch(const Query *query, Output *output, GError **error) {
+    if (!check_unsampled(query->trace, "prefetch", error))
+        return false;
     uint32_t page_size = tables_info(query->trace->tables)->page_size;
     uint64_t memory = size_in_pages(memory_size, page_size);
     settings.fifo = size_in_pages(fifo_option, page_size);

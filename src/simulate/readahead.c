@@ -112,6 +112,8 @@ static bool write_readahead(const Query *query, Output *output, GError **error) 
                                           {"bytes_touched", "touched"},
                                           {"used_share", "used"},
                                           {0}};
+    if (!check_unsampled(query->trace, "readahead", error))
+        return false;
     uint32_t page_size = tables_info(query->trace->tables)->page_size;
     uint64_t kb =
         readahead_option == NOT_GIVEN ? default_readahead_kb(query->trace) : readahead_option;

@@ -74,6 +74,20 @@ void warn_if_scaled(Output *output, const Trace *trace, const Census *census) {
                     GOOD_SAMPLE_ERROR_PERCENT * sqrt((double)GOOD_SAMPLE / MAX(sampled, 1)));
 }
 
+void warn_if_sampled(Output *output, const Trace *trace) {
+    if (sample_scale(trace) > 1)
+        output_warn(output, "These counts are of the sampled pages alone, and do not scale up to "
+                            "the whole program. Record without --sample for that.");
+}
+
+bool check_unsampled(const Trace *trace, const char *model, GError **error) {
+    if (sample_scale(trace) == 1)
+        return true;
+    g_autofree char *command = recording_command(trace, "--level references");
+    return fail(error, "%s needs every page, and this trace is a sample. Record one with:\n  %s",
+                model, command);
+}
+
 void cell_memory(Table *table, const Trace *trace, uint64_t pages) {
     uint64_t bytes;
     cell_count(table, pages);

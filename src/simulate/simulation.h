@@ -30,6 +30,9 @@ uint64_t sample_scale(const Trace *trace);
 uint64_t sampled_frames(uint64_t memory_pages, uint64_t scale);
 // Says that results were scaled up, as `census` is, and how rough they are if the sample is small.
 void warn_if_scaled(Output *output, const Trace *trace, const Census *census);
+// A sample has no neighbours, so other models cannot be scaled. PTRAC's warn; the rest refuse.
+void warn_if_sampled(Output *output, const Trace *trace);
+bool check_unsampled(const Trace *trace, const char *model, GError **error);
 
 // The cells of a memory size: in pages, and for text only, in bytes.
 #define MEMORY_COLUMNS                                                                             \
