@@ -31,7 +31,8 @@ predicted() {
 @test "case 18: a scan of a mapped database needs little memory, and a walk in index order all" {
     needs references
     sqlite3 db "create table t(k, v); create index i on t(k);
-        insert into t select value * 7919 % 50021, zeroblob(400) from generate_series(1, 50000)"
+        insert into t select value * value * 7919 % 1000003, zeroblob(400)
+        from generate_series(1, 30000)"
     pages=$(($(stat -c %s db) / 4096))
     enough="select memory_pages from t where landmark like '%enough'"
     record=(ptrace run --level references --window 128 -- sqlite3 -readonly -mmap 1000000000 db)
@@ -45,6 +46,13 @@ predicted() {
     "${record[@]}" "select sum(length(v)) from t indexed by i where k >= 0"
     between "$(sql "$enough" ptrace sim curve)" $((pages * 8 / 10)) $((pages * 12 / 10))
     contains "$(ptrace sim curve)" "Knee at"
+
+    ptrace run --sample 1/4 "${record[@]:2}" "select sum(length(v)) from t indexed by i where k >= 0"
+    between "$(sql "$enough" ptrace sim curve)" $((pages * 7 / 10)) $((pages * 13 / 10))
+    contains "$(ptrace sim curve)" "results are rough"
+    contains "$(ptrace sim group-swap)" "sampled pages alone"
+    run -1 ptrace sim readahead
+    contains "$output" "needs every page"
 }
 
 # predicts PATTERN N ADVICE...: one trace of the pattern predicts an untraced run with each advice.
