@@ -54,18 +54,27 @@ static bool add_trace(PrefetchList *list, GPtrArray *remarks, const char *path, 
     return !input_finish(trace, NULL, error);
 }
 
+// Or NULL, as it should be.
+static const char *trace_named_as_list(char *const *paths) {
+    g_autofree char *list = realpath(list_path, NULL);
+    for (; list && *paths; paths++) {
+        g_autofree char *trace = realpath(*paths, NULL);
+        if (!g_strcmp0(trace, list))
+            return *paths;
+    }
+    return NULL;
+}
+
 static bool make_list(GError **error) {
     char *const *paths = trace_paths ?: (char *[]){(char *)input.path, NULL};
     g_autoptr(PrefetchList) list = prefetch_list_new();
     g_autoptr(GPtrArray) remarks = g_ptr_array_new_with_free_func(g_free);
-    g_autoptr(OutFile) file = NULL;
-    for (char *const *path = paths; *path; path++) {
-        // Each time, since the list must replace none of the traces.
-        outfile_free(file);
-        if (!(file = outfile_create(list_path, *path, error)) ||
-            !add_trace(list, remarks, *path, error))
+    for (char *const *path = paths; *path; path++)
+        if (!add_trace(list, remarks, *path, error))
             return false;
-    }
+    g_autoptr(OutFile) file = outfile_create(list_path, trace_named_as_list(paths), error);
+    if (!file)
+        return false;
     prefetch_plan_finish(list, size_in_pages(gap, getpagesize()) * getpagesize());
     prefetch_list_write(list, remarks, file->stream);
     if (!outfile_commit(file, error))

@@ -86,7 +86,7 @@ same_when_ordered() {
 }
 
 @test "data among the code is left alone" {
-    echo '__asm__(".text\ntable: .byte 7"); extern const char table[];
+    echo '__asm__(".text; table: .byte 7"); extern const char table[];
           int main(void) { return table[0]; }' | gcc -x c -o tabled -
     run -7 ptrace order -- ./tabled
     grep -x main ptrace.order

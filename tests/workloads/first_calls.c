@@ -117,7 +117,7 @@ static void on_trap(int signal) {
 }
 
 static void own_traps(void) {
-    signal(SIGTRAP, on_trap);
+    sigaction(SIGTRAP, &(struct sigaction){.sa_handler = on_trap}, NULL);
     raise(SIGTRAP);
     __asm__ volatile("int3");
     printf("handled %u\n", handled);
