@@ -8,6 +8,8 @@
 #ifndef PTRAC_PTRAC_H
 #define PTRAC_PTRAC_H
 
+#include "meter.h"
+
 #include <stddef.h>
 
 #ifdef __cplusplus

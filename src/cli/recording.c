@@ -1,5 +1,6 @@
 #include "src/cli/recording.h"
 
+#include "src/record/clock.h"
 #include "src/record/proc.h"
 #include "src/record/service.h"
 #include "src/record/wired.h"
@@ -9,12 +10,13 @@
 #include <sys/sysinfo.h>
 #include <unistd.h>
 
-enum { MOST_NOTES_SHOWN = 5 };
+enum { MOST_NOTES_SHOWN = 5, DEFAULT_FREQUENCY = 4000, HIGHEST_FREQUENCY = 50000 };
 
 static const char *const source_names[] = {"auto", "bpf", "perf", "sweeps", NULL};
 
-static RecorderOptions options = {.path = "ptrace.data", .stacks = STACKS_CALLER};
-static bool is_cold, wants_reads;
+static RecorderOptions options = {.path = "ptrace.data", .stacks = STACKS_COUNT};
+static bool is_cold, wants_reads, is_profiled;
+static uint64_t frequency;
 static int source;
 static uint32_t notes_told = 1;
 
@@ -22,7 +24,9 @@ const Option recording_options[] = {
     {"output", 'o', "TRACE",
      "Where to record (default ptrace.data); an earlier one becomes TRACE.old", option_text,
      &options.path},
-    {"stacks", 0, "MODE", "none; caller (default), up to the first frame outside the runtime; full",
+    {"stacks", 0, "MODE",
+     "none; caller (default), up to the first frame outside the runtime; full (default in a "
+     "profile)",
      option_choice, &options.stacks, stack_mode_names},
     {"ring", 0, "N", "Keep only the newest N records", option_count, &options.ring},
     {"cold", 0, NULL, "First evict the executable and its libraries from memory", option_flag,
@@ -36,14 +40,35 @@ const Option recording_options[] = {
      option_texts, &options.scavengers},
     {"source", 0, "HOOK", "Where faults come from: auto (default), bpf, perf or sweeps",
      option_choice, &source, source_names},
+    {"profile", 0, NULL, "Also sample where the CPU time goes", option_flag, &is_profiled},
+    {"frequency", 'F', "HZ", "Take about this many samples in a second of CPU time (default 4000)",
+     option_count, &frequency},
     {0},
 };
+
+void recording_add_profile(void) {
+    is_profiled = true;
+}
+
+void recording_add_calls(void) {
+    options.follows_calls = true;
+}
+
+// A program's own periods are round numbers, and a sample that kept in step with one would always
+// find it at the same place. So ours is off by a power of the golden ratio, which no fraction is
+// near.
+static uint64_t tick_period(void) {
+    static const double stretch = 1.0131556175;
+    return (uint64_t)(stretch * SECOND / (double)(frequency ? frequency : DEFAULT_FREQUENCY));
+}
 
 static bool check_options(bool has_command, GError **error) {
     uint64_t most_records = get_phys_pages() / 4 * getpagesize() / sizeof(Record);
     if (options.ring > most_records)
         return fail(error, "--ring may wire at most a quarter of memory, which is %lu records",
                     most_records);
+    if (frequency > HIGHEST_FREQUENCY)
+        return fail(error, "--frequency may be at most %d", HIGHEST_FREQUENCY);
     if (wants_reads && options.level.level == LEVEL_FAULTS)
         return fail(error, "--reads needs --level touches or references");
     return !is_cold || has_command ||
@@ -58,6 +83,9 @@ Recorder *recording_begin(const Invocation *invocation, AttachMode mode, char *c
     options.level.report_reads = options.level.level && (wants_reads || is_cold || options.evict);
     options.source = source ? source_names[source] : NULL;
     options.cold_program = is_cold ? g_find_program_in_path(argv[0]) : NULL;
+    options.tick_period = is_profiled || frequency ? tick_period() : 0;
+    if (options.stacks == STACKS_COUNT)
+        options.stacks = options.tick_period ? STACKS_FULL : STACKS_CALLER;
     options.command = subject;
     options.typed_options = quote_words(invocation->options);
     return recorder_new(&options, error);

@@ -8,6 +8,10 @@
 // List these and level_options among the command's options.
 extern const Option recording_options[];
 
+// Before recording_begin(): as --profile does; and follows the calls of instrumented functions.
+void recording_add_profile(void);
+void recording_add_calls(void);
+
 // `argv` is the command to run, or NULL. `subject` names what is traced, for the trace's heading.
 Recorder *recording_begin(const Invocation *invocation, AttachMode mode, char *const *argv,
                           const char *subject, GError **error);

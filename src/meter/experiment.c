@@ -8,19 +8,6 @@
 #include <string.h>
 #include <unistd.h>
 
-// Welford's method, which does not lose a small deviation beside a large mean.
-void statistic_add(Statistic *statistic, uint64_t value) {
-    statistic->least = statistic->count ? MIN(statistic->least, value) : value;
-    statistic->most = MAX(statistic->most, value);
-    double distance = (double)value - statistic->mean;
-    statistic->mean += distance / (double)++statistic->count;
-    statistic->squares += distance * ((double)value - statistic->mean);
-}
-
-double statistic_deviation(const Statistic *statistic) {
-    return statistic->count > 1 ? sqrt(statistic->squares / (double)(statistic->count - 1)) : NAN;
-}
-
 static bool explain_unknown(const char *name, GError **error) {
     g_autoptr(GString) names = g_string_new(NULL);
     for (size_t i = 0; ptrac_event_name_at(i); i++)
@@ -99,7 +86,7 @@ static void write_row(Table *table, const char *name, Unit unit, const Statistic
     bool has_values = statistic->count;
     cell_name(table, name);
     cell_amount(table, has_values ? statistic->mean : NAN, unit);
-    cell_amount(table, statistic_deviation(statistic), unit);
+    cell_amount(table, statistic->count > 1 ? statistic_deviation(statistic) : NAN, unit);
     cell_amount(table, has_values ? (double)statistic->least : NAN, unit);
     cell_amount(table, has_values ? (double)statistic->most : NAN, unit);
     cell_text(table, unit_names[unit]);

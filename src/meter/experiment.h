@@ -2,17 +2,8 @@
 #pragma once
 
 #include "src/base/output.h"
+#include "src/lib/statistic.h"
 #include "src/meter/trial.h"
-
-// All zeros has no values.
-typedef struct {
-    uint64_t count, least, most;
-    double mean, squares; // the sum of the squared distances from the mean
-} Statistic;
-
-void statistic_add(Statistic *statistic, uint64_t value);
-// Of a sample, so with n - 1; NAN for fewer than two values.
-double statistic_deviation(const Statistic *statistic);
 
 typedef struct {
     Statistic statistic;

@@ -17,6 +17,7 @@ typedef enum {
     ASK_BEGIN,    // libptrac has admitted the tracer
     ASK_OWN_MARK, // as ASK_MARK, but only for a recorder that follows the asker
     ASK_LABEL,    // text: the name, or ""; values: the range's start and end
+    ASK_PAUSE,    // values[0]: 1 to pause the recording of the asker, 0 to resume it
 } Question;
 
 typedef enum { ANSWER_NOT_MINE, ANSWER_DONE, ANSWER_FAILED } Answer;

@@ -26,6 +26,11 @@ typedef enum {
     SAW_RESIDENCY,    // ResidencyEvent
     SAW_SWAPPED,      // SampleEvent: a sweep found the anonymous page in swap
     SAW_READ,         // MapEvent: see reads.h
+    SAW_TICK,         // SampleEvent: of the thread's CPU clock
+    SAW_SLEEP,        // Event: the thread left its CPU
+    SAW_WAKE,         // Event: and is back
+    SAW_TIME_PASS,    // Event: nothing else
+    SAW_PAUSE,        // Event: the process is not to be recorded (`detail` 1), or is again (0)
 } EventType;
 
 typedef struct {

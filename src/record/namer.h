@@ -47,6 +47,22 @@ typedef struct {
 // `copy` is the stack from registers->sp up, and may be empty. Runs for every record.
 NamedStack namer_stack(NamedProcess *process, const Registers *registers, const uint8_t *copy,
                        size_t size);
+
+// A place at which an instrumented function announces its entry.
+typedef struct {
+    uint32_t function;
+    StringId host;   // the name of the function whose code that is: another, if it was inlined
+    uint64_t bias;   // as in a Stack
+    int32_t to_base; // from sp, or from bp, to the end of the host's frame
+    bool is_from_bp;
+    bool is_exact; // otherwise the base lies somewhere within that frame
+} NamedEntry;
+
+// `site` is the hook's return address, or 0 if unknown.
+NamedEntry namer_entry(NamedProcess *process, uint64_t function, uint64_t site);
+// Changes whenever the process's code does.
+uint64_t namer_epoch(const NamedProcess *process);
+
 // Whether a thread of this name belongs to a collector.
 bool namer_is_scavenger_thread(const Namer *namer, const char *name);
 

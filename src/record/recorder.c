@@ -29,6 +29,7 @@ struct Recorder {
     Store *store;
     Scene *scene;
     Sources sources;
+    StepLog *steps; // or NULL
     Intake *intake;
     uint64_t origin, delivered_to;
     uint64_t written_to; // on the trace's clock
@@ -54,6 +55,7 @@ static void describe(Recorder *recorder) {
         .directory = tables_intern_string(recorder->tables, directory),
         .window = level->level == LEVEL_REFERENCES ? level->window : 0,
         .sample_one_in = level->sample_one_in,
+        .tick_period = options->tick_period,
     };
 }
 
@@ -70,6 +72,7 @@ Recorder *recorder_new(const RecorderOptions *options, GError **error) {
     *recorder = (Recorder){*options, tables_new(), .sweeping = SWEEPING, .writing = WRITING};
     describe(recorder);
     if (!start_supervisor(recorder, error) ||
+        (options->follows_calls && !(recorder->steps = step_log_new(error))) ||
         !(recorder->writer = writer_create(options->path, recorder->tables, error)))
         return NULL;
     return g_steal_pointer(&recorder);
@@ -83,6 +86,7 @@ void recorder_free(Recorder *recorder) {
     supervisor_free(recorder->supervisor);
     sources_clear(&recorder->sources);
     scene_free(recorder->scene);
+    step_log_free(recorder->steps);
     store_free(recorder->store);
     namer_free(recorder->namer);
     writer_free(recorder->writer);
@@ -92,6 +96,10 @@ void recorder_free(Recorder *recorder) {
 
 pid_t recorder_tracer(const Recorder *recorder) {
     return recorder->supervisor ? supervisor_pid(recorder->supervisor) : 0;
+}
+
+const char *recorder_step_pool(const Recorder *recorder) {
+    return step_log_address(recorder->steps);
 }
 
 // Each thread takes descriptors on every CPU, and each mapped file one more.
@@ -111,6 +119,7 @@ static bool set_scene(Recorder *recorder, GError **error) {
         return false;
     recorder->scene =
         scene_new(recorder->tables, recorder->namer, recorder->store, &options->level);
+    scene_follow_calls(recorder->scene, recorder->steps);
     return evict_files(recorder->scene, recorder->tables, options->cold_program, options->evict,
                        error);
 }
@@ -151,7 +160,12 @@ bool recorder_attach(Recorder *recorder, pid_t pid, int cgroup, AttachMode mode,
     signal(SIGXFSZ, SIG_IGN);
     if (!pid && recorder->supervisor)
         return fail(error, "a cgroup or the whole system can be traced only at --level faults");
-    Target target = {pid, cgroup, mode == ATTACH_BEFORE_EXEC, recorder->options.stacks};
+    Target target = {pid,
+                     cgroup,
+                     mode == ATTACH_BEFORE_EXEC,
+                     recorder->options.stacks,
+                     recorder->options.tick_period,
+                     recorder->steps};
     if (!set_scene(recorder, error) ||
         !sources_open(&recorder->sources, &target, recorder->options.source, error))
         return false;
@@ -200,11 +214,15 @@ static void sweep(Recorder *recorder) {
 // latest delivery is a bound from below, and exact once the events are disabled.
 static void count_losses(Recorder *recorder, uint64_t counted) {
     const SceneCounts *counts = scene_counts(recorder->scene);
-    uint64_t lost = counted - MIN(counted, counts->faults);
+    uint64_t lost =
+        counted - MIN(counted, counts->faults) + sources_lost_others(&recorder->sources);
     Info *info = change_info(recorder);
     info->lost = recorder->is_finished ? lost : MAX(info->lost, lost);
     info->stacks_dropped = counts->stacks_dropped;
     info->elapsed = recorder->delivered_to - recorder->origin;
+    StepFacts steps = recorder->steps ? step_log_facts(recorder->steps) : (StepFacts){0};
+    info->hook_cost = steps.hook_cost;
+    info->hook_error = steps.hook_error;
 }
 
 static bool write_trace(Recorder *recorder, uint64_t held_back, GError **error) {
@@ -279,6 +297,11 @@ void recorder_label(Recorder *recorder, pid_t pid, uint64_t start, uint64_t end,
     memcpy(label->name, name, size);
 }
 
+void recorder_pause(Recorder *recorder, pid_t pid, bool pauses) {
+    queue_add(intake_own_queue(recorder->intake),
+              (Event){sizeof(Event), SAW_PAUSE, pauses, pid, .time = clock_now()});
+}
+
 bool recorder_follows(Recorder *recorder, pid_t pid) {
     catch_up(recorder);
     return scene_knows(recorder->scene, pid);
@@ -298,6 +321,8 @@ void recorder_set_usage(Recorder *recorder, const struct rusage *usage, int stat
 
 bool recorder_finish(Recorder *recorder, GError **error) {
     sources_enable(&recorder->sources, false);
+    if (recorder->steps)
+        step_log_close(recorder->steps);
     check_supervisor(recorder);
     if (recorder->supervisor)
         supervisor_stop(recorder->supervisor);

@@ -18,6 +18,8 @@ typedef struct {
     const char *cold_program; // to evict with its libraries, or NULL
     char **evict, **scavengers;
     const char *command, *typed_options; // for the trace's heading
+    uint64_t tick_period;                // nanoseconds of CPU time between samples, or 0 for none
+    bool follows_calls;
 } RecorderOptions;
 
 typedef struct Recorder Recorder;
@@ -29,6 +31,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Recorder, recorder_free)
 
 // The process that will attach with ptrace(2), or 0.
 pid_t recorder_tracer(const Recorder *recorder);
+// With `follows_calls`: what STEP_POOL_VARIABLE must be in the command's environment.
+const char *recorder_step_pool(const Recorder *recorder);
 // With pid 0, watches the cgroup of that folder or, with -1, the whole system.
 bool recorder_attach(Recorder *recorder, pid_t pid, int cgroup, AttachMode mode, GError **error);
 // Puts the trace in its place. Until then, an earlier trace of that name is untouched.
@@ -42,6 +46,8 @@ void recorder_flush(Recorder *recorder);
 void recorder_mark(Recorder *recorder, const char *name);
 // Names a range of the process's addresses from now on; "" takes names away.
 void recorder_label(Recorder *recorder, pid_t pid, uint64_t start, uint64_t end, const char *name);
+// Leaves the process's faults, samples and calls out from now on, or records them again.
+void recorder_pause(Recorder *recorder, pid_t pid, bool pauses);
 // Whether the process is among those followed, at present.
 bool recorder_follows(Recorder *recorder, pid_t pid);
 // Whether all that it followed have ended.

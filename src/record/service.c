@@ -42,6 +42,9 @@ static bool obey(Recorder *recorder, const Message *question, pid_t asker) {
     case ASK_LABEL:
         recorder_label(recorder, asker, values[0], values[1], question->text);
         return true;
+    case ASK_PAUSE:
+        recorder_pause(recorder, asker, values[0]);
+        return true;
     default:
         return false;
     }

@@ -25,6 +25,9 @@ static bool open_events(Sources *sources, const Target *target, const char *want
         return false;
     add(sources, &command_source, target, NULL);
     add(sources, &call_source, target, NULL);
+    if ((target->steps && !add(sources, &switch_source, target, error)) ||
+        (target->tick_period && !add(sources, &clock_source, target, error)))
+        return false;
     if (is_wanted(wanted, &bpf_source))
         sources->faults = add(sources, &bpf_source, target, wanted ? error : NULL);
     if (is_wanted(wanted, &perf_source) && !sources->faults)
@@ -37,7 +40,10 @@ bool sources_open(Sources *sources, const Target *target, const char *wanted, GE
     bool wants_sweeps = wanted && is_wanted(wanted, &polling_source);
     if (!wants_sweeps && open_events(sources, target, wanted, &sources->refusal))
         return true;
-    if (!sources->processes && is_wanted(wanted, &polling_source))
+    bool is_metered = target->steps || target->tick_period;
+    if (wants_sweeps && is_metered)
+        return fail(error, "samples and calls need perf events, not --source sweeps");
+    if (!sources->processes && !is_metered && is_wanted(wanted, &polling_source))
         sources->processes = sources->faults =
             add(sources, &polling_source, target, wants_sweeps ? error : NULL);
     if (!sources->faults && sources->refusal)
@@ -70,6 +76,20 @@ void sources_describe(const Sources *sources, GString *names) {
     g_string_append(names, sources->faults->type->name);
     if (sources->traits & TRAIT_EXACT_MAPS)
         g_string_append_printf(names, ", %s", call_source.name);
+    for (unsigned i = 0; i < sources->all->len; i++) {
+        const SourceType *type = ((Source *)sources->all->pdata[i])->type;
+        if (type->lost)
+            g_string_append_printf(names, ", %s", type->name);
+    }
+}
+
+uint64_t sources_lost_others(const Sources *sources) {
+    uint64_t lost = 0;
+    for (unsigned i = 0; i < sources->all->len; i++) {
+        const Source *source = sources->all->pdata[i];
+        lost += source->type->lost ? source->type->lost(source) : 0;
+    }
+    return lost;
 }
 
 uint64_t sources_fault_count(const Sources *sources) {

@@ -22,6 +22,8 @@ void sources_enable(Sources *sources, bool enable);
 void sources_describe(const Sources *sources, GString *names);
 // How many faults the kernel has counted, whether or not they found room; 0 if it counts none.
 uint64_t sources_fault_count(const Sources *sources);
+// How many samples, calls and context switches found no room.
+uint64_t sources_lost_others(const Sources *sources);
 // Whether all that they followed have ended.
 bool sources_are_deserted(const Sources *sources);
 // Whether the kernel dropped events other than faults.

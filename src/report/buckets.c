@@ -179,7 +179,7 @@ static void write_rows(const Query *query, Output *output, GArray *hits, const R
                                    {"records", is_sampled ? "samples" : "records"},
                                    {"share", "share"},
                                    {NULL, ""},
-                                   {"functions", "functions"},
+                                   {"functions", "functions", .cut = CUT_END},
                                    {0}};
     uint64_t total = keep_range(hits, range), outside = total, fullest = 0;
     uint64_t last = range->end - range->start - 1;

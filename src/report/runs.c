@@ -102,7 +102,7 @@ static void write_table(Output *output, const GArray *runs, bool in_full) {
                                    {"major_faults", in_full ? "major faults" : NULL},
                                    {"status", "status"},
                                    {"state", "state"},
-                                   {"command", "command"},
+                                   {"command", "command", .cut = CUT_END},
                                    {"options", in_full ? "options" : NULL},
                                    {"directory", in_full ? "directory" : NULL},
                                    {0}};

@@ -147,7 +147,8 @@ static bool write_tree(const Query *query, Output *output, GError **error) {
     const TableColumn before[] = {
         {"id"}, {"parent"}, {"depth"}, {"function"}, {"root_share", hoisted ? "of root" : NULL},
         {0}};
-    static const TableColumn after[] = {{"caller_share", "of caller"}, {NULL, "function"}, {0}};
+    static const TableColumn after[] = {
+        {"caller_share", "of caller"}, {NULL, "function", .cut = CUT_END}, {0}};
     g_autoptr(GArray) whole = call_tree_build(query, cost_choice.by_thread, error);
     g_auto(CostView) view = {0};
     if (!whole || !cost_view_init(&view, query, output, &call_node(whole, 0)->inclusive,

@@ -70,7 +70,7 @@ static uint32_t access_flags(const Mapping *mapping, const SampleEvent *fault) {
            (detail & SAMPLE_HUGE || mapping->traits & MAPPING_HUGE ? FLAG_HUGE : 0);
 }
 
-static NamedStack name_stack(Scene *scene, const Thread *thread, const SampleEvent *fault) {
+static NamedStack unwind(Scene *scene, const Thread *thread, const SampleEvent *fault) {
     // Until exec is done, the registers are those of the image before.
     if (!fault->registers.ip || !thread->has_run)
         return (NamedStack){0};
@@ -81,9 +81,16 @@ static NamedStack name_stack(Scene *scene, const Thread *thread, const SampleEve
         return named;
     }
     scene->counts.stacks_cut_short += named.cut_short;
-    if (scene->advised)
+    if (scene->advised && fault->event.type == SAW_FAULT)
         scene->advised->type->stack_needed(scene->advised, fault, named.bytes_used,
                                            named.cut_short || named.bytes_used > size);
+    return named;
+}
+
+NamedStack name_stack(Scene *scene, const Thread *thread, const SampleEvent *sample) {
+    NamedStack named = unwind(scene, thread, sample);
+    if (thread->calls)
+        named.stack = stack_within_calls(scene, thread, named.stack, sample->registers.sp);
     return named;
 }
 
@@ -115,6 +122,8 @@ void on_fault(Scene *scene, const SampleEvent *fault) {
     if (!(thread->fault.is_open = is_in_sample(scene, mapping, fault->address)))
         return;
     flags |= access_flags(mapping, fault) | page_flags(scene, thread, mapping, fault);
+    if (!(thread->fault.is_open = is_recorded(thread)))
+        return;
     NamedStack named = name_stack(scene, thread, fault);
     flags |= named.scavenger || thread->is_scavenger ? FLAG_SCAV : 0;
     thread->fault.address = fault->address;

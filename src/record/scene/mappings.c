@@ -174,6 +174,11 @@ void map_sighting(Scene *scene, Tracee *process, Sighting sighting) {
         map_without_file(scene, process, mapping, sighting.path);
         return;
     }
+    // Our own buffer is no file of the program's.
+    if (scene->steps && g_str_has_prefix(sighting.path, "/memfd:" STEP_POOL_PREFIX)) {
+        map_range(scene, process, mapping, "[ptrace]", SPACE_SHARED);
+        return;
+    }
     static const char deleted[] = " (deleted)";
     size_t cut = g_str_has_suffix(sighting.path, deleted) ? strlen(deleted) : 0;
     g_autofree char *path = g_strndup(sighting.path, strlen(sighting.path) - cut);

@@ -5,7 +5,7 @@ Tracee *find_process(const Scene *scene, pid_t pid) {
     return g_hash_table_lookup(scene->processes, GINT_TO_POINTER(pid));
 }
 
-static Thread *find_thread(const Scene *scene, pid_t tid) {
+Thread *find_thread(const Scene *scene, pid_t tid) {
     return g_hash_table_lookup(scene->threads, GINT_TO_POINTER(tid));
 }
 
@@ -18,13 +18,20 @@ void tracee_free(Tracee *process) {
     address_space_free(process->space);
     address_space_free(process->labels);
     page_array_clear(&process->pages);
+    call_sites_free(process->sites);
     g_ptr_array_unref(process->threads);
     if (process->look.mappings)
         g_array_unref(process->look.mappings);
     g_free(process);
 }
 
+void scene_thread_free(Thread *thread) {
+    call_stack_free(thread->calls);
+    g_free(thread);
+}
+
 static void remove_thread(Scene *scene, Thread *thread) {
+    leave_all_calls(scene, thread);
     scene->recent_thread = NULL;
     g_ptr_array_remove_fast(thread->process->threads, thread);
     g_hash_table_remove(scene->threads, GINT_TO_POINTER(thread->tid));
@@ -139,6 +146,7 @@ static Tracee *fork_process(Scene *scene, Tracee *parent, pid_t pid, StringId na
                                   address_space_copy(parent->space));
     child->labels = parent->labels ? address_space_copy(parent->labels) : NULL;
     child->is_forked = true;
+    child->is_paused = parent->is_paused;
     child->calls_were_hidden = parent->calls_were_hidden;
     child->heap_start = parent->heap_start;
     child->executable = parent->executable;
@@ -158,7 +166,9 @@ void on_fork(Scene *scene, const ForkEvent *fork) {
     Tracee *process = parent->process;
     if (fork->event.pid != fork->parent_pid)
         process = fork_process(scene, process, (pid_t)fork->event.pid, name);
-    begin_thread(scene, process, (pid_t)fork->event.tid, name);
+    Thread *thread = begin_thread(scene, process, (pid_t)fork->event.tid, name);
+    if (fork->event.pid != fork->parent_pid)
+        inherit_calls(scene, thread, parent);
 }
 
 void on_exec(Scene *scene, const TextEvent *exec) {

@@ -12,7 +12,7 @@ Scene *scene_new(Tables *tables, Namer *namer, Store *store, const SupervisorOpt
         .level = *level,
         .page_shift = __builtin_ctz(tables_info(tables)->page_size),
         .processes = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)tracee_free),
-        .threads = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+        .threads = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)scene_thread_free),
         .first_tasks = g_array_new(false, true, sizeof(uint32_t)),
         .files = g_ptr_array_new_with_free_func((GDestroyNotify)known_file_free),
         .swept = g_ptr_array_new(),
@@ -38,6 +38,8 @@ void scene_free(Scene *scene) {
     g_hash_table_unref(scene->evicted);
     g_hash_table_unref(scene->noted);
     reads_free(scene->reads);
+    idmap_clear(&scene->call_stacks);
+    idmap_clear(&scene->grafts);
     g_free(scene);
 }
 
@@ -48,6 +50,10 @@ void scene_begin(Scene *scene, uint64_t origin) {
 void scene_advise(Scene *scene, Source *source) {
     bool wants_advice = source && source->type->stack_needed && tables_info(scene->tables)->stacks;
     scene->advised = wants_advice ? source : NULL;
+}
+
+void scene_follow_calls(Scene *scene, StepLog *steps) {
+    scene->steps = steps;
 }
 
 const SceneCounts *scene_counts(const Scene *scene) {
@@ -116,8 +122,10 @@ static void on_mark(Scene *scene, const TextEvent *mark) {
 void scene_event(void *context, const Event *event) {
     Scene *scene = context;
     const void *body = event;
-    scene->counts.latest = scene->now =
-        MAX(scene->now, MAX(event->time, scene->origin) - scene->origin);
+    if (scene->steps)
+        take_steps(scene, event);
+    scene_move_to(scene, event->time);
+    scene->counts.latest = scene->now;
     // clang-format off
     switch ((EventType)event->type) {
     case SAW_FAULT: on_fault(scene, body); break;
@@ -139,17 +147,24 @@ void scene_event(void *context, const Event *event) {
     case SAW_RESIDENCY: on_residency(scene, body); break;
     case SAW_SWAPPED: on_swapped(scene, body); break;
     case SAW_READ: on_read(scene, body); break;
+    case SAW_TICK: on_tick(scene, body); break;
+    case SAW_SLEEP:
+    case SAW_WAKE: on_switch(scene, event); break;
+    case SAW_PAUSE: on_pause(scene, event); break;
+    case SAW_TIME_PASS: break;
     }
     // clang-format on
 }
 
 void scene_finish(Scene *scene) {
     const SceneCounts *counts = &scene->counts;
-    if (counts->stacks_cut_short > counts->faults / 20)
+    if (counts->stacks_cut_short > (counts->faults + counts->ticks) / 20)
         scene_note(scene, NOTE_REMARK, 0,
                    "%" G_GUINT64_FORMAT " stacks were deeper than the part copied, and lack their "
                    "outer callers",
                    counts->stacks_cut_short);
+    if (scene->steps)
+        finish_calls(scene);
     // Ending a process is when the namer looks for a JIT's names for the last time.
     scene->recent_thread = NULL;
     g_hash_table_remove_all(scene->threads);

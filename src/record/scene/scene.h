@@ -27,6 +27,8 @@ typedef enum {
 void scene_adopt(Scene *scene, pid_t pid, Role role);
 // The source that scene_event() tells how much stack is needed.
 void scene_advise(Scene *scene, Source *source);
+// Where instrumented calls come from, or NULL.
+void scene_follow_calls(Scene *scene, StepLog *steps);
 // Reads what naming may want of a file that is about to be evicted.
 void scene_preload(Scene *scene, const char *path, int fd);
 // Notes what is resident of a file that was just evicted, so that all that comes in is seen.
@@ -46,6 +48,7 @@ void scene_note(Scene *scene, NoteKind kind, uint32_t process, const char *forma
 typedef struct {
     uint64_t latest; // the trace's clock at the latest event
     uint64_t faults; // received, whether or not they became records
+    uint64_t ticks;
     uint64_t stacks_dropped, stacks_cut_short;
 } SceneCounts;
 

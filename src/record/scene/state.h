@@ -15,6 +15,9 @@ typedef struct {
     uint64_t doom_time;
 } Look;
 
+typedef struct CallSites CallSites;
+typedef struct CallStack CallStack;
+
 // One program image in one process.
 typedef struct {
     pid_t pid;
@@ -32,6 +35,8 @@ typedef struct {
     uint32_t executable;
     Mapping latest_anonymous; // a range known to hold anonymous pieces of these traits alone
     Look look;
+    bool is_paused;
+    CallSites *sites; // or NULL
 } Tracee;
 
 typedef struct {
@@ -47,6 +52,7 @@ typedef struct {
         uint32_t run; // of minor faults on successive pages, before this one
         bool is_open; // it has a record, and its end has not been seen
     } fault;
+    CallStack *calls; // the instrumented ones, or NULL
 } Thread;
 
 enum {
@@ -94,6 +100,9 @@ struct Scene {
     FileKey own_executable;
     uint32_t command_row; // the process that the user named
     SceneCounts counts;
+    StepLog *steps;    // or NULL
+    IdMap call_stacks; // by the caller's frame and the function
+    IdMap grafts;      // by the call's stack and the unwound one
 };
 
 static inline const Mapping *scene_mapping(const Scene *scene, uint32_t id) {
@@ -108,7 +117,17 @@ static inline uint64_t page_end(const Scene *scene, uint64_t address) {
     return page_start(scene, address + (1ULL << scene->page_shift) - 1);
 }
 
+static inline void scene_move_to(Scene *scene, uint64_t time) {
+    scene->now = MAX(scene->now, MAX(time, scene->origin) - scene->origin);
+}
+
+static inline bool is_recorded(const Thread *thread) {
+    return thread->row && thread->process->role == ROLE_TRACED && !thread->process->is_paused;
+}
+
 // processes.c
+Thread *find_thread(const Scene *scene, pid_t tid);
+void scene_thread_free(Thread *thread);
 Tracee *find_process(const Scene *scene, pid_t pid);
 // Takes in a thread or process that it does not know.
 Thread *thread_of(Scene *scene, const Event *event);
@@ -165,8 +184,25 @@ uint32_t labelled_page(Scene *scene, uint32_t process_row, uint32_t mapping, uin
 // faults.c
 // Whether the page is one of those that the recording watches.
 bool is_in_sample(const Scene *scene, const Mapping *mapping, uint64_t address);
+NamedStack name_stack(Scene *scene, const Thread *thread, const SampleEvent *sample);
 void on_fault(Scene *scene, const SampleEvent *event);
 void on_major_end(Scene *scene, const SampleEvent *event);
+
+// ticks.c
+void on_tick(Scene *scene, const SampleEvent *event);
+
+// steps.c
+// Records the entries and exits that came before the event.
+void take_steps(Scene *scene, const Event *next);
+void on_switch(Scene *scene, const Event *event);
+void on_pause(Scene *scene, const Event *event);
+// Puts an unwound stack under the instrumented call that the thread is in.
+uint32_t stack_within_calls(Scene *scene, const Thread *thread, uint32_t stack, uint64_t sp);
+void inherit_calls(const Scene *scene, Thread *child, const Thread *parent);
+void leave_all_calls(Scene *scene, const Thread *thread);
+void finish_calls(Scene *scene);
+void call_sites_free(CallSites *sites);
+void call_stack_free(CallStack *stack);
 
 // files.c
 KnownFile *file_of(Scene *scene, pid_t pid, const Sighting *sighting);

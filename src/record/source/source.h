@@ -3,6 +3,7 @@
 
 #include "decode/tables.h"
 #include "src/record/intake.h"
+#include "src/record/step_log.h"
 
 #include <sys/types.h>
 
@@ -12,6 +13,8 @@ typedef struct {
     int cgroup;     // its folder, or -1
     bool from_exec; // the process waits, and is watched from its exec on
     StackMode stacks;
+    uint64_t tick_period; // nanoseconds of CPU time between samples, or 0 for none
+    StepLog *steps;       // of instrumented calls, or NULL
 } Target;
 
 typedef struct PerfRings PerfRings;
@@ -29,6 +32,8 @@ typedef struct {
                          bool needs_more);
     // For a source that follows processes: whether all have ended.
     bool (*is_deserted)(const Source *source);
+    // For a source of records other than faults: how many of them found no room.
+    uint64_t (*lost)(const Source *source);
 } SourceType;
 
 struct Source {
@@ -43,6 +48,8 @@ struct Source {
 extern const SourceType bpf_source, perf_source, polling_source;
 // Mappings, processes and the ends of major faults; command lines; calls that change mappings.
 extern const SourceType sideband_source, command_source, call_source;
+// Samples of the CPU clock; and the context switches that go with instrumented calls.
+extern const SourceType clock_source, switch_source;
 
 bool call_source_is_available(void);
 

@@ -1,0 +1,141 @@
+// The counters run all the time, and a section is the difference between two readings.
+#include "ptrac/ptrac.h"
+#include "src/lib/error.h"
+#include "src/lib/events.h"
+#include "src/lib/statistic.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { EMPTY_SECTIONS = 16 };
+
+typedef struct {
+    int fd;
+    CounterReading start;
+    Statistic statistic;
+    ptrac_count result;
+} Counter;
+
+struct ptrac_counters {
+    int count;
+    CounterEvent events[MAX_COUNTER_EVENTS];
+    Counter counters[MAX_COUNTER_EVENTS];
+};
+
+void ptrac_counters_start(ptrac_counters *set) {
+    int saved_errno = errno;
+    for (Counter *counter = set->counters; counter < set->counters + set->count; counter++)
+        if (counter->fd >= 0)
+            counter->start = ptrac_event_read(counter->fd);
+    errno = saved_errno;
+}
+
+static void add_section(Counter *counter, CounterReading end) {
+    CounterReading section = {end.count - counter->start.count,
+                              end.enabled - counter->start.enabled,
+                              end.running - counter->start.running};
+    if (end.running <= counter->start.running)
+        return;
+    ptrac_count *result = &counter->result;
+    uint64_t count = ptrac_scaled_count(section);
+    result->last = count > result->overhead ? count - result->overhead : 0;
+    statistic_add(&counter->statistic, result->last);
+    result->sections = counter->statistic.count;
+    result->minimum = counter->statistic.least;
+    result->maximum = counter->statistic.most;
+    result->mean = counter->statistic.mean;
+    result->deviation = statistic_deviation(&counter->statistic);
+}
+
+void ptrac_counters_stop(ptrac_counters *set) {
+    int saved_errno = errno;
+    CounterReading ends[MAX_COUNTER_EVENTS];
+    for (int i = 0; i < set->count; i++)
+        ends[i] =
+            set->counters[i].fd < 0 ? (CounterReading){0} : ptrac_event_read(set->counters[i].fd);
+    for (int i = 0; i < set->count; i++)
+        add_section(&set->counters[i], ends[i]);
+    errno = saved_errno;
+}
+
+// The least that an empty section counts is what every section counts besides its own.
+static void measure_overhead(ptrac_counters *set) {
+    for (int i = 0; i < EMPTY_SECTIONS; i++) {
+        ptrac_counters_start(set);
+        ptrac_counters_stop(set);
+    }
+    for (Counter *counter = set->counters; counter < set->counters + set->count; counter++) {
+        counter->result = (ptrac_count){counter->result.name, counter->result.refusal,
+                                        .overhead = counter->statistic.least};
+        counter->statistic = (Statistic){0};
+    }
+}
+
+static ptrac_counters *open_counters(const char *list) {
+    ptrac_counters *set = calloc(1, sizeof *set);
+    const char *wrong;
+    if (!set) {
+        refuse("cannot open the counters: %m");
+        return NULL;
+    }
+    if ((set->count = ptrac_events_parse(list, set->events, &wrong)) < 0) {
+        refuse("the event '%.*s' is unknown, or more than %d were named; 'ptrace meter -e help' "
+               "lists the names",
+               (int)strcspn(wrong, ","), wrong, MAX_COUNTER_EVENTS);
+        free(set);
+        return NULL;
+    }
+    for (int i = 0; i < set->count; i++) {
+        int fd = ptrac_event_open(&set->events[i], 0);
+        set->counters[i] =
+            (Counter){fd, .result = {set->events[i].name, fd < 0 ? ptrac_event_refusal(fd) : NULL}};
+    }
+    measure_overhead(set);
+    return set;
+}
+
+ptrac_counters *ptrac_counters_open(const char *events) {
+    int saved_errno = errno;
+    const char *list = events ? events : secure_getenv("PTRAC_EVENTS");
+    ptrac_counters *set =
+        open_counters(list && *list ? list : "task-clock,minor-faults,major-faults");
+    errno = saved_errno;
+    return set;
+}
+
+void ptrac_counters_close(ptrac_counters *set) {
+    for (int i = 0; set && i < set->count; i++)
+        if (set->counters[i].fd >= 0)
+            close(set->counters[i].fd);
+    free(set);
+}
+
+const ptrac_count *ptrac_counters_get(const ptrac_counters *set, size_t index) {
+    return index < (size_t)set->count ? &set->counters[index].result : NULL;
+}
+
+static int describe(const CounterEvent *event, const ptrac_count *count, char *text, size_t size) {
+    static const char *const modes[] = {"", "user mode", "kernel mode", "both modes"};
+    if (count->refusal)
+        return snprintf(text, size, "%s: %s\n", count->name, count->refusal);
+    return snprintf(text, size,
+                    "%s (%s): %" PRIu64 " sections, mean %.1f, deviation %.1f, minimum %" PRIu64
+                    ", maximum %" PRIu64 ", overhead %" PRIu64 " removed\n",
+                    count->name, ptrac_event_is_clock(event) ? "ns" : modes[event->modes],
+                    count->sections, count->mean, count->deviation, count->minimum, count->maximum,
+                    count->overhead);
+}
+
+int ptrac_counters_describe(const ptrac_counters *set, char *text, size_t size) {
+    size_t length = 0;
+    for (int i = 0; i < set->count; i++) {
+        bool has_room = length < size;
+        length += describe(&set->events[i], &set->counters[i].result,
+                           has_room ? text + length : NULL, has_room ? size - length : 0);
+    }
+    return (int)length;
+}

@@ -1,0 +1,321 @@
+// Keeps each thread's stack of instrumented calls, and makes records of their entries and exits.
+//
+// longjmp, and exceptions in code from clang, leave functions without calling their exit hooks. So
+// each call remembers the base of its frame, which the unwind tables give. Once the stack pointer
+// is seen above that base, the call is over, and gets its exit then. An inlined function shares its
+// host's frame: an entry with the same base lies within the call before it, unless it comes from
+// another host, or from the very same place.
+#include "src/record/scene/state.h"
+
+// How far down the stack an exit looks for its call; and a distance that is surely on one stack.
+enum { EXIT_REACH = 64, NEARBY = 4096 };
+
+typedef struct {
+    uint64_t address;
+    NamedEntry named;
+    uint32_t mapping;
+    uint32_t outer, frame, stack; // its latest caller's frame, and its own within that
+} CallSite;
+
+typedef struct {
+    uint64_t address, base, entered;
+    uint32_t site, frame, stack, mapping;
+    StringId host;
+    bool is_exact;
+} Call;
+
+struct CallSites {
+    uint64_t epoch;
+    IdMap ids;
+    GArray *all;
+};
+
+struct CallStack {
+    Call *calls;
+    uint32_t depth, room;
+    bool is_asleep, is_waiting; // the second: for the recorder
+};
+
+void call_sites_free(CallSites *sites) {
+    if (!sites)
+        return;
+    idmap_clear(&sites->ids);
+    g_array_unref(sites->all);
+    g_free(sites);
+}
+
+void call_stack_free(CallStack *stack) {
+    if (stack)
+        g_free(stack->calls);
+    g_free(stack);
+}
+
+static inline Call *top_of(const CallStack *stack) {
+    return stack && stack->depth ? &stack->calls[stack->depth - 1] : NULL;
+}
+
+static inline Record record_of(const Scene *scene, const Thread *thread, const Call *call,
+                               uint32_t flags) {
+    return record_make(scene->now, call->address, flags, thread->row, call->stack, call->mapping);
+}
+
+static inline void leave(Scene *scene, const Thread *thread) {
+    const Call *call = &thread->calls->calls[--thread->calls->depth];
+    Record record = record_of(scene, thread, call, EVENT_EXIT);
+    record_set_duration(&record, scene->now - call->entered);
+    if (is_recorded(thread))
+        store_add(scene->store, record);
+}
+
+void leave_all_calls(Scene *scene, const Thread *thread) {
+    while (top_of(thread->calls))
+        leave(scene, thread);
+}
+
+// A signal's handler or a coroutine may have a stack of its own, anywhere.
+static bool are_on_one_stack(const Thread *thread, uint64_t low, uint64_t high) {
+    AddressSpace *space = thread->process->space;
+    return high - low < NEARBY ||
+           address_space_find(space, low - 1) == address_space_find(space, high - 1);
+}
+
+static inline bool is_abandoned(const Thread *thread, const Call *call, uint64_t sp) {
+    return call && G_UNLIKELY(call->base <= sp) && are_on_one_stack(thread, call->base, sp);
+}
+
+// A function that calls setjmp is never inlined, so a jump also ends what was inlined in its
+// target.
+static void leave_abandoned(Scene *scene, const Thread *thread, uint64_t sp) {
+    const CallStack *stack = thread->calls;
+    while (is_abandoned(thread, top_of(stack), sp))
+        leave(scene, thread);
+    while (stack->depth > 1 && top_of(stack)->base == top_of(stack)[-1].base)
+        leave(scene, thread);
+}
+
+static void leave_replaced(Scene *scene, const Thread *thread, const Call *entering) {
+    const CallStack *stack = thread->calls;
+    uint32_t kept = stack->depth;
+    for (uint32_t at = kept; at && stack->calls[at - 1].base == entering->base; at--)
+        if (stack->calls[at - 1].host != entering->host ||
+            stack->calls[at - 1].site == entering->site)
+            kept = at - 1;
+    if (kept == stack->depth)
+        return;
+    while (stack->depth > kept)
+        leave(scene, thread);
+    if (kept && top_of(stack)->base != entering->base)
+        leave_abandoned(scene, thread, entering->base - 1);
+}
+
+static CallSites *sites_of(Tracee *process) {
+    if (!process->sites) {
+        process->sites = g_new0(CallSites, 1);
+        process->sites->all = g_array_new(false, false, sizeof(CallSite));
+    }
+    if (process->sites->epoch != namer_epoch(process->named)) {
+        process->sites->epoch = namer_epoch(process->named);
+        idmap_clear(&process->sites->ids);
+        g_array_set_size(process->sites->all, 0);
+    }
+    return process->sites;
+}
+
+static inline CallSite *find_site(Tracee *process, const Step *step) {
+    CallSites *sites = process->sites;
+    uint64_t place = step->site == STEP_FAR ? 0 : step->function + step->site;
+    for (uint64_t key = step->function + step->site;; key += UINT64_C(1) << 56) {
+        uint32_t id = idmap_number(&sites->ids, key);
+        if (G_UNLIKELY(id == sites->all->len)) {
+            const Piece *piece = address_space_find(process->space, step->function);
+            CallSite site = {step->function, namer_entry(process->named, step->function, place),
+                             piece ? piece->mapping : 0};
+            g_array_append_val(sites->all, site);
+        }
+        if (G_LIKELY(g_array_index(sites->all, CallSite, id).address == step->function))
+            return &g_array_index(sites->all, CallSite, id);
+    }
+}
+
+static void place_in_tree(Scene *scene, CallSite *site, uint32_t outer) {
+    uint64_t key = (uint64_t)outer << 32 | site->named.function;
+    uint32_t *stack = idmap_claim(&scene->call_stacks, key);
+    if (*stack == IDMAP_NONE || tables_stack(scene->tables, *stack)->bias != site->named.bias) {
+        uint32_t frame =
+            tables_intern(scene->tables, TABLE_FRAMES, &(Frame){outer, site->named.function});
+        *stack = tables_intern(scene->tables, TABLE_STACKS, &(Stack){frame, site->named.bias});
+    }
+    site->outer = outer;
+    site->stack = *stack;
+    site->frame = tables_stack(scene->tables, *stack)->frame;
+}
+
+static inline void on_entry(Scene *scene, const Thread *thread, const Step *step) {
+    CallStack *stack = thread->calls;
+    CallSite *site = find_site(thread->process, step);
+    Call call = {
+        .address = step->function,
+        .base = step->sp + (site->named.is_from_bp ? step->bp : 0) + site->named.to_base,
+        .entered = scene->now,
+        .site = (uint32_t)(step->function + step->site),
+        .mapping = site->mapping,
+        .host = site->named.host,
+        .is_exact = site->named.is_exact,
+    };
+    if (is_abandoned(thread, top_of(stack), call.base - 1))
+        leave_abandoned(scene, thread, call.base - 1);
+    if (stack->depth && top_of(stack)->base == call.base)
+        leave_replaced(scene, thread,
+                       &(Call){.base = call.base, .site = call.site, .host = call.host});
+    uint32_t outer = stack->depth ? top_of(stack)->frame : 0;
+    if (!site->stack || site->outer != outer)
+        place_in_tree(scene, site, outer);
+    call.frame = site->frame;
+    call.stack = site->stack;
+    if (G_UNLIKELY(stack->depth == stack->room))
+        stack->calls = g_renew(Call, stack->calls, stack->room = 2 * stack->room + 16);
+    stack->calls[stack->depth++] = call;
+    if (is_recorded(thread))
+        store_add(scene->store, record_of(scene, thread, &call, EVENT_ENTER));
+}
+
+static inline void on_return_of(Scene *scene, const Thread *thread, const Step *step) {
+    const CallStack *stack = thread->calls;
+    while (is_abandoned(thread, top_of(stack), step->sp) &&
+           (top_of(stack)->is_exact || top_of(stack)->address != step->function))
+        leave(scene, thread);
+    for (uint32_t at = stack->depth; at && stack->depth - at < EXIT_REACH; at--) {
+        if (stack->calls[at - 1].address == step->function) {
+            while (stack->depth >= at)
+                leave(scene, thread);
+            return;
+        }
+    }
+}
+
+// Says whether time from now on is the call's own, asleep or awake, or is not to be counted.
+static void record_state(Scene *scene, const Thread *thread) {
+    const CallStack *stack = thread->calls;
+    if (!top_of(stack) || !thread->row)
+        return;
+    uint32_t flags = stack->is_waiting || thread->process->is_paused ? EVENT_SLEEP | FLAG_REF
+                     : stack->is_asleep                              ? EVENT_SLEEP
+                                                                     : EVENT_WAKE;
+    store_add(scene->store, record_of(scene, thread, top_of(stack), flags));
+}
+
+static void take_run(Scene *scene, const StepRun *run) {
+    Thread *thread = thread_of(scene, &(Event){.pid = run->pid, .tid = run->tid});
+    if (!thread->calls)
+        thread->calls = g_new0(CallStack, 1);
+    sites_of(thread->process);
+    thread->calls->is_asleep = false;
+    for (const Step *step = run->steps; step < run->end; step++) {
+        scene_move_to(scene, time_of_ticks(&run->line, step->ticks));
+        if (step->site == STEP_EXIT) {
+            on_return_of(scene, thread, step);
+        } else if (step->site >= STEP_FAR) {
+            on_entry(scene, thread, step);
+        } else {
+            thread->calls->is_waiting = step->site == STEP_WAIT;
+            record_state(scene, thread);
+        }
+    }
+}
+
+void take_steps(Scene *scene, const Event *next) {
+    const Thread *recent;
+    for (StepRun run; step_log_next(scene->steps, next->time, &run);) {
+        if (((recent = scene->recent_thread) && recent->process->pid == (pid_t)run.pid) ||
+            find_process(scene, (pid_t)run.pid))
+            take_run(scene, &run);
+        else
+            scene_note(scene, NOTE_INCOMPLETE, 0,
+                       "Calls were left out that came from another PID namespace");
+    }
+    if (next->type == SAW_EXIT || next->type == SAW_EXEC)
+        step_log_forget(scene->steps, next->pid, next->type == SAW_EXIT ? next->tid : 0);
+}
+
+void on_switch(Scene *scene, const Event *event) {
+    const Thread *thread = find_thread(scene, (pid_t)event->tid);
+    if (!thread || !thread->calls)
+        return;
+    thread->calls->is_asleep = event->type == SAW_SLEEP;
+    if (!thread->calls->is_waiting && !thread->process->is_paused)
+        record_state(scene, thread);
+}
+
+void on_pause(Scene *scene, const Event *event) {
+    Tracee *process = find_process(scene, (pid_t)event->pid);
+    if (!process || process->is_paused == event->detail)
+        return;
+    process->is_paused = event->detail;
+    for (unsigned i = 0; i < process->threads->len; i++)
+        record_state(scene, process->threads->pdata[i]);
+    scene_note(scene, NOTE_UNWATCHED, process->row, "The program paused its recording for a time");
+}
+
+void inherit_calls(const Scene *scene, Thread *child, const Thread *parent) {
+    if (!top_of(parent->calls))
+        return;
+    uint32_t depth = parent->calls->depth;
+    child->calls = g_new(CallStack, 1);
+    *child->calls =
+        (CallStack){g_memdup2(parent->calls->calls, depth * sizeof(Call)), depth, depth};
+    for (uint32_t i = 0; i < depth; i++)
+        child->calls->calls[i].entered = scene->now;
+}
+
+// The unwound frames that lie within the call, then the call and its callers.
+static uint32_t graft(Tables *tables, uint32_t stack, const Call *call, StringId caller_host) {
+    Stack row = *tables_stack(tables, stack);
+    g_autoptr(GArray) within = g_array_new(false, false, sizeof(Frame));
+    Frame own = *tables_frame(tables, call->frame), host = {0};
+    StringId name = 0;
+    for (uint32_t id = row.frame; id; id = host.outer) {
+        host = *tables_frame(tables, id);
+        name = tables_function(tables, host.function)->name;
+        // The call's own frame is gone once it has jumped to the exit hook.
+        if (name == call->host || (within->len && name == caller_host))
+            break;
+        g_array_append_val(within, host);
+    }
+    const Function *function = tables_function(tables, own.function);
+    row.frame = call->frame;
+    if (name == call->host && function->name == name) {
+        host.outer = own.outer;
+        row.frame = tables_intern(tables, TABLE_FRAMES, &host);
+    } else if (!within->len) { // the instruction is an inlined copy's, and keeps its address
+        row.bias = tables_stack_pc(tables, stack) - function->address;
+    }
+    for (unsigned i = within->len; i--;) {
+        g_array_index(within, Frame, i).outer = row.frame;
+        row.frame = tables_intern(tables, TABLE_FRAMES, &g_array_index(within, Frame, i));
+    }
+    return tables_intern(tables, TABLE_STACKS, &row);
+}
+
+uint32_t stack_within_calls(Scene *scene, const Thread *thread, uint32_t stack, uint64_t sp) {
+    if (is_abandoned(thread, top_of(thread->calls), sp) && top_of(thread->calls)->is_exact)
+        leave_abandoned(scene, thread, sp);
+    const Call *call = top_of(thread->calls);
+    if (!call)
+        return stack;
+    uint32_t *grafted = idmap_claim(&scene->grafts, (uint64_t)call->stack << 32 | stack);
+    if (*grafted == IDMAP_NONE)
+        *grafted = graft(scene->tables, stack, call,
+                         thread->calls->depth > 1 ? call[-1].host : call->host);
+    return *grafted;
+}
+
+void finish_calls(Scene *scene) {
+    GHashTableIter all;
+    g_hash_table_iter_init(&all, scene->threads);
+    for (Thread *thread; g_hash_table_iter_next(&all, NULL, (void **)&thread);)
+        leave_all_calls(scene, thread);
+    if (!step_log_is_used(scene->steps))
+        scene_note(scene, NOTE_UNWATCHED, 0,
+                   "No call was recorded: build the program with -finstrument-functions, and link "
+                   "a static one with -lptrac");
+}
