@@ -9,6 +9,13 @@ DEFINE_REGISTRY(commands, Command, command_at)
 
 enum { FIRST_LONG_KEY = 256 };
 
+const Command *command_named(const char *name) {
+    size_t index = 0;
+    while (command_at(index) && strcmp(name, command_at(index)->name) != 0)
+        index++;
+    return command_at(index);
+}
+
 void say(const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
@@ -36,24 +43,33 @@ static int key_of(const GPtrArray *options, unsigned index) {
     return option->letter ? option->letter : FIRST_LONG_KEY + (int)index;
 }
 
-static bool expects_value(const GPtrArray *options, const char *word) {
+const Option *option_expecting_value(const GPtrArray *options, const char *word) {
     for (unsigned i = 0; i < options->len; i++) {
         const Option *option = options->pdata[i];
         if (option->value && word[0] == '-' && word[1] &&
             (word[1] == '-' ? !strcmp(word + 2, option->name)
                             : word[1] == option->letter && !word[2]))
-            return true;
-    }
-    return false;
+ return option;
+ }
+ return NULL;
 }
 
 // The kind brings options of its own, so it must be found before the options are parsed.
 static const Kind *find_kind(const Command *command, const GPtrArray *options, char **argv) {
     for (char **word = argv + 1; command->kind_at && *word; word++)
         for (size_t i = 0; command->kind_at(i); i++)
-            if (!strcmp(*word, command->kind_at(i)->name) && !expects_value(options, word[-1]))
+            if (!strcmp(*word, command->kind_at(i)->name) && !option_expecting_value(options, word[-1]))
                 return command->kind_at(i);
     return NULL;
+}
+
+GPtrArray *command_options(const Command *command, char **argv, const Kind **kind) {
+    GPtrArray *options = g_ptr_array_new();
+    for (int i = 0; i < MAX_OPTION_LISTS; i++)
+        add_options(options, command->options[i]);
+    if ((*kind = find_kind(command, options, argv)))
+        add_options(options, (*kind)->options);
+    return options;
 }
 
 static error_t parse_option(int key, char *text, struct argp_state *state) {
@@ -116,12 +132,8 @@ static bool check_arguments(const Command *command, Invocation *invocation) {
 }
 
 int command_execute(const Command *command, int argc, char **argv) {
-    g_autoptr(GPtrArray) options = g_ptr_array_new();
-    for (int i = 0; i < MAX_OPTION_LISTS; i++)
-        add_options(options, command->options[i]);
-    const Kind *kind = find_kind(command, options, argv);
-    if (kind)
-        add_options(options, kind->options);
+    const Kind *kind;
+    g_autoptr(GPtrArray) options = command_options(command, argv, &kind);
 
     int first = parse_options(command, kind, options, argc, argv);
     g_autofree char **typed = g_memdup2(argv + 1, first * sizeof(char *));

@@ -8,7 +8,7 @@
 enum { STATUS_OK = 0, STATUS_FAILED = 1, STATUS_USAGE = 2, STATUS_OWN_FAILURE = 125 };
 
 // The headings of `ptrace --help`.
-typedef enum { GROUP_RECORD, GROUP_READ, GROUP_FIX, GROUP_MEASURE, GROUP_COUNT } CommandGroup;
+typedef enum { GROUP_RECORD, GROUP_READ, GROUP_FIX, GROUP_MEASURE, GROUP_HELP, GROUP_COUNT } CommandGroup;
 
 typedef struct {
     const Kind *kind; // or NULL where none was named
@@ -35,6 +35,12 @@ typedef struct {
 } Command;
 
 const Command *command_at(size_t index);
+const Command *command_named(const char *name);
+
+// The Options that these words may use: the command's, and those of the kind that they name.
+GPtrArray *command_options(const Command *command, char **argv, const Kind **kind);
+// The option that this word is, if the next word is its value.
+const Option *option_expecting_value(const GPtrArray *options, const char *word);
 
 // Parses the words after "ptrace" and runs the command. Exits on --help and on a usage error.
 int command_execute(const Command *command, int argc, char **argv);

@@ -13,7 +13,7 @@
 #include <string.h>
 
 static void list_commands(FILE *stream) {
-    static const char *const headings[GROUP_COUNT] = {"Record", "Read", "Fix", "Measure"};
+    static const char *const headings[GROUP_COUNT] = {"Record", "Read", "Fix", "Measure", "Help"};
     fputs("Usage: ptrace COMMAND [OPTION...]\n"
           "Shows which pages a program touches, when, from which function and why.\n",
           stream);
@@ -44,9 +44,9 @@ int main(int argc, char **argv) {
         puts("ptrace " PTRACE_VERSION);
         return STATUS_OK;
     }
-    for (size_t i = 0; command_at(i); i++)
-        if (!strcmp(argv[1], command_at(i)->name))
-            return command_execute(command_at(i), argc - 1, argv + 1);
+    const Command *command = command_named(argv[1]);
+    if (command)
+        return command_execute(command, argc - 1, argv + 1);
     say("there is no command '%s'; see 'ptrace --help'", argv[1]);
     return STATUS_USAGE;
 }
