@@ -154,7 +154,9 @@ static const Library linkable[] = {
     {"mallctl", GLOBS("je_*")},
     {"je_mallctl", GLOBS("je_*")},
     {"_rjem_malloc", GLOBS("_rjem_*")},
-    {"tc_malloc", GLOBS("tc_*alloc*", "tc_new*", "tc_delete*", "tc_free*")},
+    {"tc_malloc",
+     GLOBS("tc_*alloc*", "tc_new*", "tc_delete*", "tc_free*", "_ZN8tcmalloc*", "_Z*TCMalloc*",
+           "_ZN*SysAllocator*", "_ZN12_GLOBAL__N_1*do_malloc*", "_ZN12_GLOBAL__N_1*do_memalign*")},
     {"mi_malloc", GLOBS("mi_*", "_mi_*")},
     {"GC_malloc", GLOBS("GC_*")},
 };
