@@ -83,6 +83,20 @@ line_of() {
     between "$(blamed memset)" 100 110
 }
 
+@test "--stacks full reaches the entry point without frame pointers" {
+    cc -O2 -fomit-frame-pointer -o blame "$PROGRAMS/blame.c"
+    ptrace run --stacks full -- ./blame
+    ptrace export --to folded --space anon -o stacks
+    grep -x 'blame;_start;.*;main;outer;through_memset;memset 100' stacks
+}
+
+@test "variables are named, in the bss too" {
+    cc -O2 -o blame "$PROGRAMS/blame.c"
+    ptrace run -- ./blame
+    equal "$(ptrace print --space bss | grep -cw zeroed_array)" 100
+    between "$(ptrace print --space data | grep -cw filled_array)" 100 200
+}
+
 @test "without unwind tables no frame is invented" {
     cc -O2 -fno-omit-frame-pointer -fno-asynchronous-unwind-tables -o blame "$PROGRAMS/blame.c"
     ptrace run --stacks full --scavenger outer -- ./blame
