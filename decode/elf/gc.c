@@ -148,8 +148,8 @@ void gc_free(Gc *collector) {
 // A collector's objects are built when the runtime starts, long before it collects.
 static bool is_constructor(const char *name) {
     const char *last = g_strrstr(name, "::");
-    size_t length = last ? strlen(last + 2) : 0;
-    return last && (size_t)(last - name) >= length && !strncmp(last - length, last + 2, length);
+    g_autofree char *scope = last ? g_strndup(name, last - name) : NULL;
+    return scope && g_str_has_suffix(scope, last);
 }
 
 bool gc_owns_function(const Gc *collector, const char *name, uint64_t start) {

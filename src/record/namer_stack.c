@@ -85,7 +85,7 @@ static inline const CachedSite *look_up(NamedProcess *process, uint64_t ip, bool
         &process->namer->cache[mix(process->epoch << 20, key) >> (64 - SITE_CACHE_BITS)];
     if (G_UNLIKELY(cached->key != key || cached->epoch != process->epoch)) {
         cached->site = find_site(process, ip, is_return, &cached->bias);
-        process->has_run_own_code |= cached->site && !cached->site->is_runtime;
+        process->has_run_own_code |= !is_return && !cached->site->is_runtime;
         cached->key = key;
         cached->epoch = process->epoch;
     }
