@@ -34,15 +34,19 @@ const char *short_name(const char *path) {
     return *path == '/' ? strrchr(path, '/') + 1 : path;
 }
 
-uint32_t files_with(const Tables *tables, uint32_t trait) {
+uint32_t files_with(const Tables *tables, uint32_t traits) {
+    g_autofree bool *counted = g_new0(bool, tables_count(tables, TABLE_FILES));
     uint32_t count = 0;
-    for (uint32_t id = 1; id < tables_count(tables, TABLE_FILES); id++)
-        count += (tables_file(tables, id)->traits & trait) != 0;
+    for (uint32_t id = 1; id < tables_count(tables, TABLE_MAPPINGS); id++) {
+        uint32_t file = tables_mapping(tables, id)->file;
+        count += file && !counted[file] && (tables_file(tables, file)->traits & traits) == traits;
+        counted[file] = true;
+    }
     return count;
 }
 
 void note_unknown_residency(Output *output, const Tables *tables) {
-    uint32_t files = tables_count(tables, TABLE_FILES) - 1;
+    uint32_t files = files_with(tables, 0);
     uint32_t unknown = files - files_with(tables, FILE_SWEPT);
     if (unknown)
         output_line(

@@ -41,6 +41,6 @@ const char *name_or_unknown(const Tables *tables, StringId name);
 // What follows a path's last slash. Any other name stays whole.
 const char *short_name(const char *path);
 
-// How many files have this FILE_* trait; and a line about those whose residency is unknown, if any.
-uint32_t files_with(const Tables *tables, uint32_t trait);
+// How many mapped files have these FILE_* traits; and a line on those of unknown residency, if any.
+uint32_t files_with(const Tables *tables, uint32_t traits);
 void note_unknown_residency(Output *output, const Tables *tables);

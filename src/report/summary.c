@@ -86,7 +86,7 @@ static void write_data(Output *output, const Trace *trace, const Totals *totals)
         totals->waited,    totals->copied,    totals->scavenged,    totals->both,
         totals->retaken,   totals->reused,    info->stacks_dropped, info->elapsed};
     uint32_t swept = files_with(trace->tables, FILE_SWEPT);
-    bool all_swept = swept && swept == tables_count(trace->tables, TABLE_FILES) - 1;
+    bool all_swept = swept && swept == files_with(trace->tables, 0);
     Table *table = table_begin_single(output, "summary", columns);
     cell_text(table, level_names[info->level]);
     for (size_t i = 0; i < G_N_ELEMENTS(counts); i++)
