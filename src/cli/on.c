@@ -5,8 +5,10 @@
 #include "src/record/session.h"
 
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <signal.h>
 #include <sys/pidfd.h>
+#include <sys/statfs.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -41,7 +43,11 @@ static bool choose_group(Subject *subject, GError **error) {
     g_autofree char *in_hierarchy = g_build_filename("/sys/fs/cgroup", cgroup, NULL);
     subject->cgroup = open(access(in_hierarchy, F_OK) ? cgroup : in_hierarchy,
                            O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    return subject->cgroup >= 0 || fail_errno(error, "cannot open the cgroup %s", cgroup);
+    struct statfs system;
+    if (subject->cgroup < 0 || fstatfs(subject->cgroup, &system))
+        return fail_errno(error, "cannot open the cgroup %s", cgroup);
+    return system.f_type == CGROUP2_SUPER_MAGIC || system.f_type == CGROUP_SUPER_MAGIC ||
+           fail(error, "%s is not a cgroup; name a folder under /sys/fs/cgroup", cgroup);
 }
 
 static bool choose_subject(Subject *subject, GError **error) {
