@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # What `ptrace run` records at level faults, through each hook.
+# shellcheck disable=SC2317 # each_hook calls the checks
 load common
 
 # each_hook FUNCTION: calls it with a `trace` that records through BPF, through perf, and as a user.

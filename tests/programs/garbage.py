@@ -2,7 +2,7 @@
 import gc
 import os
 
-kept = [[] for _ in range(200000)]
+kept: list[list[int]] = [[] for _ in range(200000)]
 if os.fork():
     os.wait()
 else:
