@@ -52,7 +52,7 @@ export function addAdvice(report) {
       "",
       element("h3", "", String(finding.title)),
       note(String(finding.evidence)),
-      element("p", "", String(finding.gain)),
+      element("p", "", `Gain: ${finding.gain}`),
       element("pre", "", String(finding.action)),
     ),
   );
