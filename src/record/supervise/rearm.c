@@ -23,7 +23,7 @@
 #include <sys/syscall.h>
 
 enum {
-    CHECKS_PER_WINDOW = 8,  // at most, so the window is overshot by that share at most
+    CHECKS_PER_WINDOW = 8,  // at most; the window is overshot by that share
     STACK_KEPT = 16 * 1024, // above each stack pointer, for callers to be named from
 };
 
@@ -181,13 +181,21 @@ static void arm(Thread *thread, Pages *pages) {
         notify_note(thread, NOTE_UNWATCHED, "has locked pages, which could not be armed");
 }
 
+// Sets the thread's doorbells for when the window may next be full.
 static void count_faults(Thread *thread, uint64_t mapped) {
-    uint64_t window = window_of(&thread->session->options);
+    const SupervisorOptions *options = &thread->session->options;
+    uint64_t window = window_of(options);
     // Each thread counts on its own, and so does each kind of fault.
     uint64_t most = thread->memory->threads->len > 1 ? window / 2 : window;
     uint64_t period = CLAMP(window - MIN(mapped, window), window / CHECKS_PER_WINDOW, most);
-    doorbell_set_period(thread->bells[BELL_MINOR_FAULTS], period);
     doorbell_set_period(thread->bells[BELL_MAJOR_FAULTS], period);
+    // First touches of pages that are never armed count too. While they prevail, look less often.
+    bool is_futile = mapped >= thread->mapped && mapped - thread->mapped < thread->period / 4;
+    if (is_futile)
+        period = MIN(MAX(period, 2 * thread->period), options->sample_one_in ? 4 * window : window);
+    doorbell_set_period(thread->bells[BELL_MINOR_FAULTS], period);
+    thread->period = period;
+    thread->mapped = mapped;
 }
 
 // `faulted` is the address that has just come in, if any. Its instruction has yet to run.
@@ -195,6 +203,7 @@ static void arm_if_due(Thread *thread, uint64_t faulted) {
     Memory *memory = thread->memory;
     uint64_t window = window_of(&thread->session->options);
     if (!calls_leave_mappings_alone(thread)) {
+        thread->period = 0;
         count_faults(thread, window);
         return;
     }
@@ -206,6 +215,7 @@ static void arm_if_due(Thread *thread, uint64_t faulted) {
         spare(&pages, pages_holding(faulted, 1));
         arm(thread, &pages);
         mapped = 1;
+        thread->period = 0;
     }
     count_faults(thread, mapped);
 }

@@ -111,6 +111,7 @@ typedef struct {
     int credit; // system calls that it may still be stopped for
     uint64_t credited_at;
     Doorbell *bells[BELL_COUNT];
+    uint64_t period, mapped; // of BELL_MINOR_FAULTS, and how full the window was when that was set
 } Thread;
 
 #define FOR_EACH_THREAD(thread, memory)                                                            \
