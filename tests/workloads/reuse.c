@@ -3,6 +3,7 @@
 //   reuse some FILE [HOW...]        reads pages 0, 1, 2 and 40 of the mapped file
 //   reuse loop FILE PAGES PASSES [HOW...]   reads its first pages again and again; "-" is anonymous
 //   reuse phases MIB...             makes the first size resident, then loops over each of the rest
+//   reuse replay PAGES              writes to anonymous page N for each line N on stdin
 //   reuse serve FILE [HOW...]       reads page N for each line N on stdin, and answers "ok", or why
 //   a
 //                                   shared mapping cannot be made writable
@@ -44,9 +45,13 @@ static void *must_map(size_t size, int protection, int flags, int fd) {
     return mapped;
 }
 
-static void map_anonymous(size_t size) {
+static void map_untouched(size_t size) {
     memory = must_map(size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1);
     madvise((void *)memory, size, MADV_NOHUGEPAGE);
+}
+
+static void map_anonymous(size_t size) {
+    map_untouched(size);
     for (size_t at = 0; at < size; at += PAGE)
         memory[at] = 1;
 }
@@ -103,6 +108,11 @@ static void run_phases(char **sizes) {
     }
 }
 
+static __attribute__((noinline)) void replay(void) {
+    for (char line[32]; fgets(line, sizeof line, stdin);)
+        memory[strtol(line, NULL, 10) * PAGE] = 1;
+}
+
 static void serve(void) {
     char line[32];
     while (fgets(line, sizeof line, stdin)) {
@@ -128,6 +138,9 @@ int main(int count, char **arguments) {
         have_read(loop);
     } else if (count > 2 && !strcmp(arguments[1], "phases")) {
         run_phases(arguments + 2);
+    } else if (count > 2 && !strcmp(arguments[1], "replay")) {
+        map_untouched(strtol(arguments[2], NULL, 10) * PAGE);
+        replay();
     } else if (count > 2 && !strcmp(arguments[1], "serve")) {
         map_file(arguments[2]);
         serve();
