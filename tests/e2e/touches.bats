@@ -71,8 +71,9 @@ load levels
 @test "on follows what the shell starts, at both levels" {
     prepare
     for level in touches references; do
-        bash -ec "ptrace on --level $level; ./reuse some pages; ptrace off
+        LC_ALL=C.UTF-8 bash -ec "ptrace on --level $level; ./reuse some pages; ptrace off
                   grep -q 'TracerPid:.0' /proc/\$\$/status"
+        lacks "$(ptrace report)" "which was not watched"
         equal "$(pages_seen)" "0 1 2 40"
     done
 }

@@ -96,6 +96,9 @@ void calls_enter(Thread *thread) {
     case SYS_userfaultfd:
         thread->credit = MAX(thread->credit, CREDIT_AT_FORK);
         break;
+    case SYS_io_uring_setup:
+        thread->memory->has_io_uring = true;
+        break;
     case SYS_set_tid_address:
         thread->clear_tid = call->arguments[0];
         break;

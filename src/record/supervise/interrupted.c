@@ -160,9 +160,10 @@ void interrupted_rightly(Thread *thread) {
     if (thread->remainder) {
         finish_transfer(thread);
     } else if (machine_get(thread->tid, &machine)) {
-        // Otherwise the SIGCONT that ends a stop would count as the cause.
-        int64_t result = machine_call(&machine).result;
-        if (result == -EINTR || result > 0) {
+        // The call is over. A later stop must not take it up again, as for the SIGCONT after a
+        // stop, nor mistake a handler's registers for its arguments.
+        Call call = machine_call(&machine);
+        if (call.result == -EINTR || !call_was_interrupted(call)) {
             machine_forget_call(&machine);
             machine_set(thread->tid, &machine);
         }

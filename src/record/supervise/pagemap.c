@@ -22,6 +22,16 @@ static int scan_on(const Memory *memory, struct pm_scan_arg *scan, struct page_r
     return MAX(count, 0);
 }
 
+bool pagemap_is_registered(const Memory *memory, uint64_t address) {
+    struct page_region regions[REGIONS_AT_ONCE];
+    struct pm_scan_arg scan = {
+        .start = address,
+        .end = address + page_bytes(),
+        .category_mask = PAGE_IS_WPALLOWED,
+    };
+    return scan_on(memory, &scan, regions);
+}
+
 void pagemap_file_pages(const Memory *memory, Ranges *present, Ranges *spans) {
     struct page_region regions[REGIONS_AT_ONCE];
     struct pm_scan_arg scan = {

@@ -5,6 +5,7 @@
 
 // False if unknown.
 bool pagemap_is_absent(const Memory *memory, uint64_t address);
+bool pagemap_is_registered(const Memory *memory, uint64_t address);
 // Adds the file pages that are mapped in registered mappings to `present`. `spans` gets the same,
 // joined across the unmapped pages between them, and so never across a page that was copied.
 void pagemap_file_pages(const Memory *memory, Ranges *present, Ranges *spans);

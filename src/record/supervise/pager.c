@@ -17,7 +17,6 @@
 
 #include <errno.h>
 #include <string.h>
-#include <sys/epoll.h>
 
 enum {
     MODES = UFFDIO_REGISTER_MODE_MISSING | UFFDIO_REGISTER_MODE_WP,
@@ -61,9 +60,12 @@ static bool open_descriptors(Pager *pager, Injection *injection) {
     Thread *thread = injection->thread;
     pager->mem = task_open(thread->tid, "mem");
     pager->uffd = pager->mem < 0 ? -errno : inject_userfaultfd(injection, 0, 0, true);
-    if (pager->uffd >= 0)
-        return !epoll_ctl(thread->session->poller, EPOLL_CTL_ADD, pager->uffd,
-                          &(struct epoll_event){EPOLLIN, {.ptr = pager->memory}});
+    if (pager->uffd >= 0) {
+        memory_listen(pager->memory, pager->uffd);
+        notify_note(thread, NOTE_REMARK,
+                    "had a pager, which arms neither copied pages of data nor the tops of stacks");
+        return true;
+    }
     if (!injection->failed)
         notify_note(thread, NOTE_UNWATCHED, "got no pager for its anonymous memory: %s",
                     g_strerror(-pager->uffd));
@@ -73,11 +75,7 @@ static bool open_descriptors(Pager *pager, Injection *injection) {
 void pager_free(Pager *pager) {
     if (!pager)
         return;
-    if (pager->uffd >= 0) {
-        // Closing is not enough while the address space holds the descriptor's file.
-        epoll_ctl(pager->memory->session->poller, EPOLL_CTL_DEL, pager->uffd, NULL);
-        close(pager->uffd);
-    }
+    memory_close_uffd(pager->memory, pager->uffd);
     if (pager->mem >= 0)
         close(pager->mem);
     g_tree_unref(pager->held);

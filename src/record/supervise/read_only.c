@@ -70,19 +70,41 @@ static int find_descriptor(const Thread *thread, const ProcMapping *mapping) {
     return found;
 }
 
-static void share_again(Injection *injection, const ProcMapping *mapping, const Ranges *parts) {
+// Maps parts of the mapping again, as MAP_SHARED or MAP_PRIVATE. Returns whether all were.
+static bool map_again(Injection *injection, const ProcMapping *mapping, const Ranges *parts,
+                      uint64_t type) {
     int fd = find_descriptor(injection->thread, mapping), opened = -1;
     if (fd == NO_DESCRIPTOR && (opened = inject_open(injection, mapping->path)) >= 0)
         fd = find_descriptor(injection->thread, mapping);
     uint64_t protection = mapping->traits & (MAPPING_READ | MAPPING_EXEC);
-    FOR_EACH_RANGE (part, parts)
-        if (fd >= 0)
-            inject(injection,
-                   (Call){SYS_mmap,
-                          {part->start, range_length(*part), protection, MAP_SHARED | MAP_FIXED, fd,
-                           part->start - mapping->start + mapping->offset}});
+    bool is_done = fd >= 0;
+    FOR_EACH_RANGE (part, parts) {
+        uint64_t offset = part->start - mapping->start + mapping->offset;
+        Call call = {SYS_mmap,
+                     {part->start, range_length(*part), protection, type | MAP_FIXED, fd, offset}};
+        is_done = is_done && inject(injection, call) == (int64_t)part->start;
+    }
     if (opened >= 0)
         inject(injection, (Call){SYS_close, {opened}});
+    return is_done;
+}
+
+static Ranges *whole_of(const ProcMapping *mapping) {
+    Ranges *whole = ranges_new();
+    ranges_add(whole, (Range){mapping->start, mapping->end});
+    return whole;
+}
+
+bool read_only_make_inherited_private(Thread *thread, const ProcMapping *mapping) {
+    g_autoptr(Ranges) whole = whole_of(mapping);
+    Injection injection;
+    if (!inject_begin(&injection, thread))
+        return false;
+    bool is_done = map_again(&injection, mapping, whole, MAP_PRIVATE);
+    inject_end(&injection);
+    if (is_done)
+        ranges_add_all(thread->memory->made_private, whole);
+    return is_done;
 }
 
 void read_only_share_again(Thread *thread) {
@@ -97,11 +119,10 @@ void read_only_share_again(Thread *thread) {
         const ProcMapping *mapping = &g_array_index(mappings, ProcMapping, i);
         if (!mapping->inode || mapping->traits & (MAPPING_SHARED | MAPPING_WRITE))
             continue;
-        g_autoptr(Ranges) parts = ranges_new();
-        ranges_add(parts, (Range){mapping->start, mapping->end});
+        g_autoptr(Ranges) parts = whole_of(mapping);
         ranges_keep_only(parts, memory->made_private);
         if (parts->len)
-            share_again(&injection, mapping, parts);
+            map_again(&injection, mapping, parts, MAP_SHARED);
     }
     inject_end(&injection);
     memory_unwatch(memory);

@@ -7,6 +7,8 @@
 
 // Each takes a thread that is stopped where inject.h allows.
 bool read_only_make_private(Thread *thread, const Call *mmap_call);
+// For the only thread of a new child.
+bool read_only_make_inherited_private(Thread *thread, const ProcMapping *mapping);
 // Makes an mprotect that has returned fail, as it would have on the shared mapping.
 void read_only_refuse_writing(Thread *thread, const Call *mprotect_call);
 // No other thread may be changing the mappings.

@@ -18,7 +18,6 @@
 
 #include <errno.h>
 #include <linux/futex.h>
-#include <string.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
@@ -55,11 +54,7 @@ static bool others_can_write(const Thread *thread) {
     FOR_EACH_THREAD (other, thread->memory)
         if (other != thread && !is_asleep(other))
             return true;
-    const GArray *mappings = memory_mappings(thread);
-    for (unsigned i = 0; i < mappings->len; i++)
-        if (!strcmp(g_array_index(mappings, ProcMapping, i).path, "anon_inode:[io_uring]"))
-            return true;
-    return false;
+    return thread->memory->has_io_uring;
 }
 
 static void spare(Pages *pages, Range range) {
@@ -85,8 +80,8 @@ static void spare_writable_files(const Thread *thread, Pages *pages) {
     }
     if (ranges_page_count(pages->files) < before)
         notify_note(thread, NOTE_REMARK,
-                    "has several threads, so the unwritten pages of its writable data were armed "
-                    "only while the others slept");
+                    "has several threads or uses io_uring, so the unwritten pages of its writable "
+                    "data were armed only while nothing else could write to them");
 }
 
 static void keep_sample(const Thread *thread, Ranges *ranges) {

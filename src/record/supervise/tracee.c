@@ -7,6 +7,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/epoll.h>
 #include <sys/uio.h>
 
 GPtrArray *session_threads(const Session *session) {
@@ -48,9 +49,21 @@ Memory *memory_forked(const Memory *parent) {
     return memory;
 }
 
+void memory_listen(Memory *memory, int uffd) {
+    epoll_ctl(memory->session->poller, EPOLL_CTL_ADD, uffd,
+              &(struct epoll_event){EPOLLIN, {.ptr = memory}});
+}
+
+void memory_close_uffd(const Memory *memory, int uffd) {
+    if (uffd < 0)
+        return;
+    // Closing is not enough while anything else holds the descriptor's file.
+    epoll_ctl(memory->session->poller, EPOLL_CTL_DEL, uffd, NULL);
+    close(uffd);
+}
+
 static void close_descriptors(Memory *memory) {
-    if (memory->uffd >= 0)
-        close(memory->uffd);
+    memory_close_uffd(memory, memory->uffd);
     if (memory->pagemap >= 0)
         close(memory->pagemap);
     memory->uffd = memory->pagemap = -1;

@@ -77,6 +77,7 @@ typedef struct {
     GHashTable *notes;         // what has been said already
     Pager *pager;
     bool pager_refused;
+    bool has_io_uring;
     bool arming_due, sharing_due; // as soon as it is safe
     bool debugger_checked, is_debugger;
     unsigned hidden_threads; // how many run without system-call stops
@@ -127,6 +128,9 @@ Memory *memory_new(Session *session, MemoryState state);
 Memory *memory_forked(const Memory *parent);
 // Brings back what the pager holds, and undoes every registration.
 void memory_unwatch(Memory *memory);
+// Has the main loop listen to a userfaultfd of the memory, and closes one, which may be -1.
+void memory_listen(Memory *memory, int uffd);
+void memory_close_uffd(const Memory *memory, int uffd);
 // ProcMappings, which are read again only after memory_mappings_changed().
 const GArray *memory_mappings(const Thread *thread);
 void memory_mappings_changed(Memory *memory);

@@ -3,11 +3,11 @@
 #include "src/record/kernel.h"
 #include "src/record/supervise/inject.h"
 #include "src/record/supervise/notify.h"
+#include "src/record/supervise/pagemap.h"
 #include "src/record/supervise/read_only.h"
 
 #include <errno.h>
 #include <string.h>
-#include <sys/epoll.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
@@ -28,6 +28,10 @@ static bool is_shared_memory(const char *path) {
     return g_str_has_prefix(path, "/dev/shm/") || g_str_has_prefix(path, "/memfd:") ||
            g_str_has_prefix(path, "/SYSV") || g_str_has_prefix(path, "[anon_shmem:") ||
            !strcmp(path, "/dev/zero (deleted)");
+}
+
+static bool is_io_uring(const char *path) {
+    return !g_strcmp0(path, "anon_inode:[io_uring]");
 }
 
 // A driver's pages may not come back once they are dropped.
@@ -59,11 +63,12 @@ static void prevent_huge_pages(Thread *thread, Range range) {
         uffd_write_protect(thread->memory->uffd, pages_holding(block * huge_page_bytes, 1), true);
 }
 
-static bool watch_range(Thread *thread, Range range) {
+// Returns 0 or an errno.
+static int watch_range(Thread *thread, Range range) {
     if (!uffd_register(thread->memory->uffd, range, UFFDIO_REGISTER_MODE_WP))
-        return false;
+        return errno;
     prevent_huge_pages(thread, range);
-    return true;
+    return 0;
 }
 
 static void note_unwatched(const Thread *thread, const char *path, int cause) {
@@ -73,15 +78,24 @@ static void note_unwatched(const Thread *thread, const char *path, int cause) {
                 cause == EPERM ? "the mapping is shared and read-only" : g_strerror(cause));
 }
 
-void watch_all(Thread *thread) {
+static void watch_mappings(Thread *thread, bool is_new_child) {
     memory_mappings_changed(thread->memory);
     const GArray *mappings = memory_mappings(thread);
     for (unsigned i = 0; i < mappings->len; i++) {
         const ProcMapping *mapping = &g_array_index(mappings, ProcMapping, i);
-        if (is_in_page_cache(mapping->path) &&
-            !watch_range(thread, (Range){mapping->start, mapping->end}))
-            note_unwatched(thread, mapping->path, errno);
+        Range range = {mapping->start, mapping->end};
+        thread->memory->has_io_uring |= is_io_uring(mapping->path);
+        int cause = is_in_page_cache(mapping->path) ? watch_range(thread, range) : 0;
+        if (cause == EPERM && is_new_child && read_only_make_inherited_private(thread, mapping))
+            cause = watch_range(thread, range);
+        if (cause)
+            note_unwatched(thread, mapping->path, cause);
     }
+    memory_mappings_changed(thread->memory);
+}
+
+void watch_all(Thread *thread) {
+    watch_mappings(thread, false);
 }
 
 void watch_begin(Thread *thread) {
@@ -104,9 +118,9 @@ void watch_begin(Thread *thread) {
         return;
     }
     memory->state = MEMORY_WATCHED;
-    epoll_ctl(thread->session->poller, EPOLL_CTL_ADD, memory->uffd,
-              &(struct epoll_event){EPOLLIN, {.ptr = memory}});
-    watch_all(thread);
+    memory_listen(memory, memory->uffd);
+    // A running process may have locked or advised its mappings, which mapping again would undo.
+    watch_mappings(thread, !memory->arming_due && !thread->session->ending);
 }
 
 static char *mapped_path(const Thread *thread, const Call *call) {
@@ -126,15 +140,16 @@ bool watch_mmap(Thread *thread, const Call *call) {
     g_autofree char *path = mapped_path(thread, call);
     if (!path)
         note_unwatched(thread, "a file", errno);
+    memory->has_io_uring |= is_io_uring(path);
     if (!path || flags & MAP_HUGETLB || !is_in_page_cache(path))
         return false;
     // Populating a private, writable mapping copies every page, so that none is the file's.
     bool is_copied = (flags & MAP_TYPE) == MAP_PRIVATE && call->arguments[2] & PROT_WRITE;
     if (flags & MAP_POPULATE && !is_copied)
         advise(thread, range, MADV_DONTNEED);
-    int cause = watch_range(thread, range) ? 0 : errno;
+    int cause = watch_range(thread, range);
     if (cause == EPERM && !thread->session->ending && read_only_make_private(thread, call))
-        cause = watch_range(thread, range) ? 0 : errno;
+        cause = watch_range(thread, range);
     if (cause)
         note_unwatched(thread, path, cause);
     return is_shared_memory(path);
@@ -143,8 +158,7 @@ bool watch_mmap(Thread *thread, const Call *call) {
 void watch_mremap(Thread *thread, const Call *call) {
     Range to = pages_holding(call->result, call->arguments[2]);
     read_only_moved(thread->memory, call->arguments[0], to);
-    // This does nothing to a range that is not registered.
-    if (range_length(to) / huge_page_bytes <= MOST_MARKED_BLOCKS)
+    if (range_length(to) >= huge_page_bytes && pagemap_is_registered(thread->memory, to.start))
         prevent_huge_pages(thread, to);
 }
 
