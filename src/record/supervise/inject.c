@@ -21,6 +21,7 @@
 enum {
     SCRATCH_HINT = 1 << 20, // far from where the kernel would put the program's next mapping
     SCRATCH_BYTES = IOV_MAX * sizeof(struct iovec),
+    MOST_BORROWED_BYTES = 2048,
     CALLS_IN_A_BATCH = 3, // mmap, process_madvise and munmap
 };
 
@@ -204,7 +205,7 @@ bool inject_exec(Injection *injection, uint64_t path, uint64_t arguments, uint64
     return true;
 }
 
-// Memory for a call's arguments, which none of the program's own can safely lend.
+// Memory for a call's arguments.
 static int64_t map_scratch(Injection *injection) {
     return inject(injection, (Call){SYS_mmap,
                                     {SCRATCH_HINT, SCRATCH_BYTES, PROT_READ | PROT_WRITE,
@@ -291,11 +292,10 @@ static int advise_batch(Injection *injection, uint64_t scratch, const Range *ran
     return done;
 }
 
-void inject_advice(Injection *injection, const Ranges *ranges, int advice, Ranges *refused) {
+static void advise_all(Injection *injection, int64_t scratch, const Ranges *ranges, int advice,
+                       Ranges *refused) {
     Session *session = injection->thread->session;
     const Range *list = (const Range *)ranges->data;
-    int64_t scratch =
-        ranges->len > CALLS_IN_A_BATCH && !session->cannot_batch ? map_scratch(injection) : 0;
     for (unsigned at = 0; at < ranges->len;) {
         if (scratch > 0 && !session->cannot_batch) {
             int count = MIN(ranges->len - at, IOV_MAX);
@@ -309,5 +309,34 @@ void inject_advice(Injection *injection, const Ranges *ranges, int advice, Range
             ranges_add(refused, list[at]);
         at++;
     }
+}
+
+// Where a signal frame would go, if those bytes can be saved and put back with nobody noticing; or
+// 0.
+static uint64_t borrow_stack(const Injection *injection, void *saved, size_t size) {
+    const Memory *memory = injection->thread->memory;
+    uint64_t end = machine_registers(&injection->saved).sp - red_zone_bytes, start = end - size;
+    bool is_private = memory->threads->len == 1 && !memory->has_io_uring &&
+                      range_is_empty(range_common(injection->needed, (Range){start, end}));
+    return is_private && size <= MOST_BORROWED_BYTES && pagemap_is_anonymous(memory, start) &&
+                   pagemap_is_anonymous(memory, end - 1) &&
+                   thread_read(injection->thread, start, saved, size)
+               ? start
+               : 0;
+}
+
+void inject_advice(Injection *injection, const Ranges *ranges, int advice, Ranges *refused) {
+    char saved[MOST_BORROWED_BYTES];
+    size_t size = ranges->len * sizeof(struct iovec);
+    bool may_batch = ranges->len > 1 && !injection->thread->session->cannot_batch;
+    uint64_t borrowed = may_batch ? borrow_stack(injection, saved, size) : 0;
+    if (borrowed &&
+        range_is_empty(ranges_first_within(ranges, (Range){borrowed, borrowed + size}))) {
+        advise_all(injection, (int64_t)borrowed, ranges, advice, refused);
+        thread_write(injection->thread, borrowed, saved, size);
+        return;
+    }
+    int64_t scratch = may_batch && ranges->len > CALLS_IN_A_BATCH ? map_scratch(injection) : 0;
+    advise_all(injection, scratch, ranges, advice, refused);
     unmap_scratch(injection, scratch);
 }

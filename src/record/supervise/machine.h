@@ -20,7 +20,7 @@ typedef struct {
     int64_t result;
 } Call;
 
-extern const uint64_t huge_page_bytes, user_address_limit;
+extern const uint64_t huge_page_bytes, red_zone_bytes, user_address_limit;
 
 bool machine_get(pid_t tid, Machine *machine);
 bool machine_set(pid_t tid, const Machine *machine);

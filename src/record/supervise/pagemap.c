@@ -4,10 +4,21 @@
 
 enum { REGIONS_AT_ONCE = 1024 };
 
-bool pagemap_is_absent(const Memory *memory, uint64_t address) {
+static const uint64_t PRESENT = 1ULL << 63, FILE_OR_SHARED = 1ULL << 61, EXCLUSIVE = 1ULL << 56;
+
+static bool entry_is(const Memory *memory, uint64_t address, uint64_t mask, uint64_t wanted) {
     uint64_t entry;
-    off_t offset = address / page_bytes() * sizeof entry;
-    return pread(memory->pagemap, &entry, sizeof entry, offset) == sizeof entry && !(entry >> 63);
+    off_t offset = (off_t)(address / page_bytes() * sizeof entry);
+    return pread(memory->pagemap, &entry, sizeof entry, offset) == sizeof entry &&
+           (entry & mask) == wanted;
+}
+
+bool pagemap_is_absent(const Memory *memory, uint64_t address) {
+    return entry_is(memory, address, PRESENT, 0);
+}
+
+bool pagemap_is_anonymous(const Memory *memory, uint64_t address) {
+    return entry_is(memory, address, PRESENT | FILE_OR_SHARED | EXCLUSIVE, PRESENT | EXCLUSIVE);
 }
 
 // The next regions of the scan; 0 at its end.

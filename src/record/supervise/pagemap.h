@@ -3,8 +3,9 @@
 
 #include "src/record/supervise/tracee.h"
 
-// False if unknown.
+// These three are false if unknown.
 bool pagemap_is_absent(const Memory *memory, uint64_t address);
+bool pagemap_is_anonymous(const Memory *memory, uint64_t address); // mapped, and its own alone
 bool pagemap_is_registered(const Memory *memory, uint64_t address);
 // Adds the file pages that are mapped in registered mappings to `present`. `spans` gets the same,
 // joined across the unmapped pages between them, and so never across a page that was copied.

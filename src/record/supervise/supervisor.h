@@ -11,7 +11,7 @@
 #include <sys/types.h>
 
 enum {
-    DEFAULT_WINDOW = 256,            // pages
+    DEFAULT_WINDOW = 192,            // pages
     MINIMUM_WINDOW = 16,             // one instruction may need several pages at once
     DEFAULT_INTERVAL = 10 * 1000000, // nanoseconds
     MINIMUM_INTERVAL = 100 * 1000,

@@ -10,7 +10,8 @@
 enum { CODE_SEGMENT_64 = 0x33 };
 
 static const uint8_t call_instruction[] = {0x0f, 0x05};
-const uint64_t huge_page_bytes = 2 << 20, user_address_limit = (1ULL << 47) - 4096;
+const uint64_t huge_page_bytes = 2 << 20, red_zone_bytes = 128,
+               user_address_limit = (1ULL << 47) - 4096;
 
 bool machine_get(pid_t tid, Machine *machine) {
     return !ptrace(PTRACE_GETREGS, tid, NULL, machine);
