@@ -4,6 +4,7 @@
 #include "decode/column.h"
 
 #include "decode/batch.h"
+#include "decode/cpu.h"
 
 #include <string.h>
 #include <zstd.h>
@@ -50,18 +51,34 @@ static uint64_t unzigzag(uint64_t number) {
     return number >> 1 ^ -(number & 1);
 }
 
-static void widen(uint64_t *restrict numbers, const void *values, size_t width, size_t count) {
-    if (width == 8)
-        memcpy(numbers, values, count * 8);
-    else
-        for (size_t i = 0; i < count; i++)
-            numbers[i] = ((const uint32_t *)values)[i];
-}
+typedef struct {
+    uint64_t least, most;
+} Extent;
 
-static void split_plane(uint8_t *restrict plane, const uint64_t *restrict numbers, size_t count,
-                        uint64_t least, unsigned shift) {
-    for (size_t i = 0; i < count; i++)
-        plane[i] = (uint8_t)((numbers[i] - least) >> shift);
+// Stores each value, or each step to the next, as a number.
+#define DEFINE_GATHER(name, Type)                                                                  \
+    VECTORISED static Extent name(uint64_t *restrict numbers, const Type *restrict values,         \
+                                  size_t count, bool as_steps) {                                   \
+        uint64_t least = UINT64_MAX, most = 0;                                                     \
+        for (size_t i = 0; i < count; i++) {                                                       \
+            numbers[i] = as_steps ? zigzag((uint64_t)values[i + 1] - values[i]) : values[i];       \
+            least = MIN(least, numbers[i]);                                                        \
+            most = MAX(most, numbers[i]);                                                          \
+        }                                                                                          \
+        return (Extent){least, most};                                                              \
+    }
+DEFINE_GATHER(gather_narrow, uint32_t) // NOLINT(bugprone-macro-parentheses)
+DEFINE_GATHER(gather_wide, uint64_t)   // NOLINT(bugprone-macro-parentheses)
+
+// Two planes at once, because narrowing the numbers is most of the work.
+VECTORISED static void split_planes(uint8_t *restrict low, uint8_t *restrict high,
+                                    const uint64_t *restrict numbers, size_t count, uint64_t least,
+                                    unsigned shift) {
+    for (size_t i = 0; i < count; i++) {
+        uint16_t both = (uint16_t)((numbers[i] - least) >> shift);
+        low[i] = (uint8_t)both;
+        high[i] = (uint8_t)(both >> 8);
+    }
 }
 
 // Returns the size, or one that is no gain if zstd fails.
@@ -84,25 +101,20 @@ static size_t compress_planes(Coder *coder, unsigned planes, size_t count) {
 
 // The result points into the coder.
 static Packed pack(Coder *coder, const void *values, size_t width, size_t count, bool as_steps) {
-    uint64_t *numbers = coder->numbers;
-    widen(numbers, values, width, count);
-    Packed packed = {.form = as_steps ? FORM_STEPS : 0, .first = numbers[0], .least = UINT64_MAX};
-    if (as_steps) {
-        count--;
-        for (size_t i = 0; i < count; i++)
-            numbers[i] = zigzag(numbers[i + 1] - numbers[i]);
-    }
-    uint64_t most = 0;
-    for (size_t i = 0; i < count; i++) {
-        packed.least = MIN(packed.least, numbers[i]);
-        most = MAX(most, numbers[i]);
-    }
-    if (most == packed.least)
+    uint64_t first = width == 8 ? *(const uint64_t *)values : *(const uint32_t *)values;
+    if (!as_steps && !memcmp(values, (const char *)values + width, (count - 1) * width))
+        return (Packed){.least = first};
+    count -= as_steps;
+    Extent extent = width == 8 ? gather_wide(coder->numbers, values, count, as_steps)
+                               : gather_narrow(coder->numbers, values, count, as_steps);
+    Packed packed = {as_steps ? FORM_STEPS : 0, first, extent.least};
+    if (extent.most == extent.least)
         return packed;
 
-    unsigned planes = (g_bit_storage(most - packed.least) + 7) / 8;
-    for (unsigned plane = 0; plane < planes; plane++)
-        split_plane(coder->planes + plane * count, numbers, count, packed.least, 8 * plane);
+    unsigned planes = (g_bit_storage(extent.most - extent.least) + 7) / 8;
+    for (unsigned plane = 0; plane < planes; plane += 2)
+        split_planes(coder->planes + plane * count, coder->planes + (plane + 1) * count,
+                     coder->numbers, count, extent.least, 8 * plane);
     size_t compressed = compress_planes(coder, planes, count);
     bool gains = compressed < planes * count;
     packed.form |= planes | (gains ? FORM_ZSTD : 0);

@@ -1,8 +1,10 @@
 #include "decode/record_block.h"
 
+#include "decode/cpu.h"
+
 enum { STORED_COLUMNS = 9 };
 
-static BlockSummary summarise_flags(const uint32_t *flags, uint32_t count) {
+VECTORISED static BlockSummary summarise_flags(const uint32_t *flags, uint32_t count) {
     BlockSummary summary = {.events = flags ? 0 : 1 << EVENT_IN};
     for (uint32_t i = 0; flags && i < count; i++) {
         summary.flags |= flags[i] & ~EVENT_MASK;
@@ -23,8 +25,10 @@ static inline uint64_t page_address(const Tables *tables, uint32_t flags, uint32
 
 static uint64_t *rising_times(const Batch *batch, uint64_t *latest) {
     uint64_t *times = batch->time ? g_new(uint64_t, batch->count) : NULL;
+    uint64_t time = *latest;
     for (uint32_t i = 0; times && i < batch->count; i++)
-        times[i] = *latest = MAX(*latest, batch->time[i]);
+        times[i] = time = MAX(time, batch->time[i]);
+    *latest = time;
     return times;
 }
 
@@ -44,8 +48,9 @@ void record_block_append(Coder *coder, GByteArray *out, const Tables *tables, co
                          uint64_t *latest) {
     uint32_t count = batch->count;
     g_autofree uint64_t *times = rising_times(batch, latest);
-    g_autofree uint64_t *places = places_in_pages(tables, batch);
     BlockSummary summary = summarise_flags(batch->flags, count);
+    bool has_pages = summary.events & (1 << EVENT_IN | 1 << EVENT_OUT);
+    g_autofree uint64_t *places = has_pages ? places_in_pages(tables, batch) : NULL;
     const uint64_t head[] = {summary.flags,        summary.events,      summary.retaken,
                              times ? times[0] : 0, times ? *latest : 0, STORED_COLUMNS};
     for (size_t i = 0; i < G_N_ELEMENTS(head); i++)
@@ -54,7 +59,7 @@ void record_block_append(Coder *coder, GByteArray *out, const Tables *tables, co
     column_append(coder, out, batch->flags, 4, count);
     column_append(coder, out, times, 8, count);
     column_append(coder, out, batch->mapping, 4, count);
-    column_append(coder, out, places, 8, count);
+    column_append(coder, out, has_pages ? places : batch->address, 8, count);
     column_append(coder, out, batch->task, 4, count);
     column_append(coder, out, batch->stack, 4, count);
     column_append(coder, out, batch->duration, 8, count);

@@ -196,6 +196,8 @@ bool step_log_next(StepLog *log, uint64_t until, StepRun *run) {
         return false;
     const Step *steps = log->pool->chunks[oldest->chunk].steps;
     uint32_t first = oldest->read, end = first + 1;
+    if (steps[oldest->readable - 1].ticks <= limit)
+        end = oldest->readable;
     while (end < oldest->readable && steps[end].ticks <= limit)
         end++;
     oldest->read = end;

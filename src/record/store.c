@@ -2,6 +2,8 @@
 
 #include "src/record/page_array.h"
 
+#include <string.h>
+
 enum {
     DRAINING_CAPACITY = 1 << 16,
     RING_SLACK = 1024, // records that may be retracted must not push out those that stay
@@ -96,31 +98,38 @@ static void decode_page(Store *store, uint32_t at) {
         batch->datum[at] = namer_datum(store->namer, mapping, batch->address[at]);
 }
 
-static void decode_record(Store *store, const Record *record, uint32_t at) {
-    Batch *batch = store->batch;
-    uint32_t flags = record_flags(record), task = record_task(record);
-    if (!(flags & (FLAG_ASYN | FLAG_OUT))) {
-        flags |= store->latest_task && task != store->latest_task ? FLAG_SWCH : 0;
-        store->latest_task = task;
+static void decode_records(Store *store, size_t first) {
+    const Batch batch = *store->batch; // copies, which the compiler can keep in registers
+    const WiredArray array = store->array;
+    uint32_t latest_task = store->latest_task;
+    memset(batch.page, 0, batch.count * sizeof *batch.page);
+    memset(batch.datum, 0, batch.count * sizeof *batch.datum);
+    for (uint32_t at = 0; at < batch.count; at++) {
+        const Record record = *wired_at(&array, first + at);
+        uint32_t flags = record_flags(&record), task = record_task(&record);
+        if (task != latest_task && !(flags & (FLAG_ASYN | FLAG_OUT))) {
+            flags |= latest_task ? FLAG_SWCH : 0;
+            latest_task = task;
+        }
+        batch.time[at] = record.clock;
+        batch.address[at] = record.address;
+        batch.flags[at] = flags;
+        batch.task[at] = task;
+        batch.duration[at] = record_duration(&record);
+        batch.stack[at] = record_stack(&record);
+        batch.mapping[at] = record_mapping(&record);
+        if (flags_has_page(flags))
+            decode_page(store, at);
     }
-    batch->time[at] = record->clock;
-    batch->address[at] = record->address;
-    batch->flags[at] = flags;
-    batch->task[at] = task;
-    batch->duration[at] = record_duration(record);
-    batch->stack[at] = record_stack(record);
-    batch->mapping[at] = record_mapping(record);
-    batch->page[at] = batch->datum[at] = 0;
-    if (flags_has_page(flags))
-        decode_page(store, at);
+    store->latest_task = latest_task;
 }
 
 // Writes the tables even if there are no records.
 static void write_records(Store *store, size_t first, size_t end) {
     do {
         store->batch->count = MIN(end - first, BATCH_CAPACITY);
-        for (uint32_t at = 0; at < store->batch->count; at++)
-            decode_record(store, wired_at(&store->array, first++), at);
+        decode_records(store, first);
+        first += store->batch->count;
         namer_catch_up(store->namer);
     } while (!store->failure && writer_write(store->writer, store->batch, &store->failure) &&
              first < end);
@@ -160,7 +169,7 @@ static void write_snapshot(Store *store) {
         writer_publish(store->writer, &store->failure);
 }
 
-uint64_t store_add(Store *store, Record record) {
+Record *store_claim(Store *store, uint64_t clock) {
     WiredArray *array = &store->array;
     if (array->count == array->capacity && store->ring) {
         wired_drop_oldest(array, 1);
@@ -168,9 +177,9 @@ uint64_t store_add(Store *store, Record record) {
     } else if (array->count == array->capacity) {
         drain(store, array->capacity / 2);
     }
-    record.clock = store->latest_clock = MAX(record.clock, store->latest_clock);
-    *wired_at(array, array->count++) = record;
-    return record.clock;
+    Record *record = wired_at(array, array->count++);
+    record->clock = store->latest_clock = MAX(clock, store->latest_clock);
+    return record;
 }
 
 void store_amend(Store *store, Amendment amendment) {

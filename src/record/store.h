@@ -15,8 +15,17 @@ bool store_is_cramped(const Store *store);
 // How many records the trace holds, counting those not written yet.
 uint64_t store_count(const Store *store);
 
-// Returns the record's clock, which is raised if it lies before that of the previous one.
-uint64_t store_add(Store *store, Record record);
+// The place of the next record, with its clock set: raised, if it lies before the previous one's.
+Record *store_claim(Store *store, uint64_t clock);
+
+// Returns that clock. Inline, because a record passed through memory stalls the CPU.
+static inline uint64_t store_add(Store *store, Record record) {
+    Record *place = store_claim(store, record.clock);
+    record.clock = place->clock;
+    *place = record;
+    return record.clock;
+}
+
 // Completes the task's page-in of that time, wherever it is by now.
 void store_amend(Store *store, Amendment amendment);
 // Takes back the records of void processes, from `since` on.

@@ -4,12 +4,6 @@
 
 enum { SMALLEST_CAPACITY = 1024 };
 
-void record_set_duration(Record *record, uint64_t nanoseconds) {
-    nanoseconds = MIN(nanoseconds, ((UINT64_C(1) << MANTISSA_BITS) - 1) << MAX_EXPONENT);
-    uint64_t exponent = MAX(g_bit_storage(nanoseconds), MANTISSA_BITS) - MANTISSA_BITS;
-    record->flags |= (exponent << MANTISSA_BITS | nanoseconds >> exponent) << DURATION_SHIFT;
-}
-
 bool wired_init(WiredArray *array, size_t capacity, GError **error) {
     for (;; capacity = MAX(capacity / 2, SMALLEST_CAPACITY)) {
         void *records = mmap(NULL, capacity * sizeof(Record), PROT_READ | PROT_WRITE,

@@ -44,7 +44,11 @@ static inline uint64_t record_duration(const Record *record) {
     return (packed & ((1 << MANTISSA_BITS) - 1)) << (packed >> MANTISSA_BITS);
 }
 
-void record_set_duration(Record *record, uint64_t nanoseconds);
+static inline void record_set_duration(Record *record, uint64_t nanoseconds) {
+    nanoseconds = MIN(nanoseconds, ((UINT64_C(1) << MANTISSA_BITS) - 1) << MAX_EXPONENT);
+    uint64_t exponent = MAX(g_bit_storage(nanoseconds), MANTISSA_BITS) - MANTISSA_BITS;
+    record->flags |= (exponent << MANTISSA_BITS | nanoseconds >> exponent) << DURATION_SHIFT;
+}
 
 typedef struct {
     Record *records;

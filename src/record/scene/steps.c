@@ -210,8 +210,9 @@ static void take_run(Scene *scene, const StepRun *run) {
         thread->calls = g_new0(CallStack, 1);
     sites_of(thread->process);
     thread->calls->is_asleep = false;
+    const TickLine line = run->line;
     for (const Step *step = run->steps; step < run->end; step++) {
-        scene_move_to(scene, time_of_ticks(&run->line, step->ticks));
+        scene_move_to(scene, time_of_ticks(&line, step->ticks));
         if (step->site == STEP_EXIT) {
             on_return_of(scene, thread, step);
         } else if (step->site >= STEP_FAR) {
