@@ -9,7 +9,7 @@
 #include <zlib.h>
 
 // Past MOST_BYTES the page is made again, with fewer rows and points.
-enum { MOST_BYTES = 4800000, MOST_ROWS = 256, MOST_THRIFT = 64 };
+enum { MOST_BYTES = 4800000, MOST_ROWS = 256, MOST_THRIFT = 64, NODES_PER_ROW = 8 };
 
 __asm__(".pushsection .rodata\n"
         "page_template: .incbin \"src/html/template.html\"\n"
@@ -61,6 +61,9 @@ static bool append_reports(GString *page, const Query *query, GError **error) {
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
         if (!append_report(page, find_report(names[i]), query, error))
             return false;
+    Query deeper = {query->trace, query->filter, query->top * NODES_PER_ROW};
+    if (!append_report(page, report_named("tree"), &deeper, error))
+        return false;
     g_string_append(page, "}</script>\n");
     return true;
 }

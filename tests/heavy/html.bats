@@ -43,7 +43,7 @@ END
         return [(await texts("h2")).join(), (await texts(".tiles dd"))[0].replaceAll(",", ""),
                 await page.locator("svg").count(), (await texts("#maps .name")).join()];
 END
-    equal "${lines[0]}" "Advice,Timeline,Flame graph,Regions,Functions,Working set,Miss curve,\
+    equal "${lines[0]}" "Advice,Timeline,Flame graph,Call tree,Regions,Functions,Working set,Miss curve,\
 Locality,Causes,File maps,Files,Processes"
     equal "${lines[1]}" "$(sql 'select page_ins from t' ptrace report summary)"
     equal "${lines[2]}" 3
@@ -150,4 +150,21 @@ END
     draw_three_faults
     ptrace html --region nothing
     equal "$(on_page <<<'return texts("#timeline p")')" "No page came in or left."
+}
+
+@test "the call tree prunes, keeps the path to a match, and hoists" {
+    needs faults
+    ptrace run --calls -- "$WORKLOADS/calls" jump 100
+    ptrace html
+    run -0 on_page <<'END'
+        const names = async () => (await texts("#tree td.name")).join(" ");
+        await page.locator("#tree input.search").fill("after_");
+        const matched = await names();
+        await page.locator("#tree td.name button", { hasText: /^jump$/ }).click();
+        const hoisted = await names(), cells = await texts("#tree tbody tr:first-child td");
+        await page.locator("#tree input.search").fill("");
+        await page.locator("#tree input.number").nth(2).fill("1");
+        return [matched, hoisted, cells[1], await names()];
+END
+    equal "$output" $'main jump after_jump\njump after_jump\n100.0%\njump'
 }

@@ -18,7 +18,7 @@ static inline __attribute__((always_inline)) uint64_t cpu_time(void) {
 // Deadlines, and not lengths, keep the rounds in exact step with the clock.
 static inline __attribute__((always_inline)) void work_until(uint64_t deadline) {
     while (cpu_time() < deadline)
-        for (int i = 0; i < 10000; i++)
+        for (int i = 0; i < 30000; i++)
             __asm__ volatile("");
 }
 

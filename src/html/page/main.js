@@ -7,6 +7,7 @@ import { addMissCurve, addWorkingSet } from "./memory.js";
 import { addAdvice, addOverview, traceOf } from "./overview.js";
 import { sortableTable } from "./table.js";
 import { fillTimeline } from "./timeline.js";
+import { addCallTree } from "./tree.js";
 /** @import { Drawings, Reports } from "./types" */
 
 const COUNTS = ["page_ins", "distinct_pages", "share", "major", "waited_ns"];
@@ -38,8 +39,9 @@ addOverview(reports);
 if (trace.level !== "imported") addAdvice(reports.advice);
 const timelineSection = addSection("timeline", "Timeline");
 const flameSection = addSection("flame", "Flame graph");
+addCallTree(reports.tree);
 addTable("regions", "Regions", ["region", "space", ...COUNTS], "half");
-addTable("functions", "Functions", ["function", ...COUNTS], "half");
+addTable("functions", "Functions", ["function", "calls", "run_ns", "samples", ...COUNTS], "half");
 addWorkingSet(reports["working-set"], pageBytes, Boolean(reports.clock.exists));
 addMissCurve(reports.curve, pageBytes);
 addLocality(reports.locality);

@@ -14,7 +14,7 @@ function nameCell(name, mayBePath) {
 }
 
 /** @param {string} column @param {Cell} value */
-function tableCell(column, value) {
+export function tableCell(column, value) {
   if (value === null) return element("td", "number", "–");
   if (NAME_COLUMNS.includes(column)) return nameCell(String(value), column !== "command");
   if (typeof value !== "number") return element("td", "", String(value));
@@ -30,6 +30,14 @@ function tableCell(column, value) {
       : formatCount;
   return element("td", "number", format(value));
 }
+
+/** @param {string} column */
+export const columnTitle = (column) =>
+  column
+    .replace(/_ns$/, "")
+    .replace("page_ins", "page-ins")
+    .replace("distinct_", "")
+    .replaceAll("_", " ");
 
 /** @param {Cell} a @param {Cell} b */
 const compareCells = (a, b) =>
@@ -47,14 +55,9 @@ export function sortableTable(rows, wanted) {
   const body = element("tbody", "", ...lines.map(({ line }) => line));
   const headings = columns.map((column) => {
     const isText = rows.some((row) => typeof row[column] === "string");
-    const title = column
-      .replace(/_ns$/, "")
-      .replace("page_ins", "page-ins")
-      .replace("distinct_", "")
-      .replaceAll("_", " ");
     const heading = element("th", isText ? "" : "number");
     heading.append(
-      button([title], () => {
+      button([columnTitle(column)], () => {
         const rises = heading.ariaSort ? heading.ariaSort === "descending" : isText;
         for (const other of headings) other.ariaSort = null;
         heading.ariaSort = rises ? "ascending" : "descending";
