@@ -125,8 +125,8 @@ faults_in() {
 
 @test "with the recorder stopped, recorded and lost add up, and every report says so" {
     check() {
-        for ending in "" at-the-end; do
-            trace --stacks none -- ./scenes stall $ending
+        for ending in midway at-the-end; do
+            trace --stacks none -- ./scenes stall "$ending"
             IFS='|' read -r page_ins lost < <(sql 'select page_ins, lost from t' ptrace report summary)
             between "$lost" 1 150000
             between $((page_ins + lost)) 150000 150300

@@ -124,10 +124,11 @@ static void evict(char **argv) {
     read_pages(file, 1);
 }
 
-// The parent is the recorder. With an argument, it is still stopped when the storm and we end.
+// The parent is the recorder. With "at-the-end", it is still stopped when the storm and we end.
 static void stall(char **argv) {
     pid_t recorder = getppid();
-    if (argv[2] && !fork()) {
+    int stays_stopped = !strcmp(argv[2], "at-the-end");
+    if (stays_stopped && !fork()) {
         sleep(2);
         kill(recorder, SIGCONT);
         _exit(0);
@@ -139,7 +140,7 @@ static void stall(char **argv) {
         touch_first(memory, 1000);
         madvise(memory, 1000 * PAGE, MADV_DONTNEED);
     }
-    if (!argv[2])
+    if (!stays_stopped)
         kill(recorder, SIGCONT);
 }
 
