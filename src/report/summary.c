@@ -161,7 +161,10 @@ static void explain_gap(Output *output, const Query *query, const Totals *totals
             output,
             "getrusage counted %s faults, a gap of %s without an address. Likely cause: %s%s.",
             usage.text, pretty_count(gap).text,
-            is_small ? "exec's set-up" : "MAP_POPULATE, mlock or O_DIRECT", hidden);
+            is_small                     ? "exec's set-up"
+            : info->traits & TRAIT_CALLS ? "the buffers of --calls, or MAP_POPULATE"
+                                         : "MAP_POPULATE, mlock or O_DIRECT",
+            hidden);
     else if (gap < 0)
         output_line(output,
                     "getrusage counted %s faults, %s fewer: it leaves out faults that end in a "
