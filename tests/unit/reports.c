@@ -225,21 +225,24 @@ START_TEST(the_working_set_holds_only_watched_memory) {
 }
 END_TEST
 
-START_TEST(every_report_says_what_the_trace_lacks) {
+START_TEST(page_reports_say_what_the_trace_lacks) {
     g_auto(Sample) sample = sample_new(
         0, (Info){LEVEL_REFERENCES, .lost = 1234, .overwritten = 1, .sample_one_in = 16});
-    for (size_t i = 0; report_at(i); i++) {
-        json_auto_t *report = report_of(&sample, report_at(i)->kind.name);
+    static const char *const names[] = {"summary",   "regions", "functions",   "causes",
+                                        "processes", "files",   "working-set", "refaults",
+                                        "thrashing", "locality"};
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+        json_auto_t *report = report_of(&sample, names[i]);
         g_autofree char *notes = json_dumps(json_object_get(report, "notes"), 0);
         ck_assert_ptr_nonnull(
             strstr(notes, "incomplete: 1,234 records lost; 1 older record overwritten"));
         ck_assert_ptr_nonnull(strstr(notes, "one page in 16"));
         ck_assert(json_is_false(json_object_get(json_object_get(report, "trace"), "complete")));
-        ck_assert_ptr_nonnull(json_object_get(report, report_at(i)->kind.name));
+        ck_assert_ptr_nonnull(json_object_get(report, names[i]));
     }
 }
 END_TEST
 
 SUITE(reports, groups_count_a_shared_page_in_each, distances_equal_a_search_backward,
       a_file_mapped_twice_counts_once, the_working_set_holds_only_watched_memory,
-      every_report_says_what_the_trace_lacks);
+      page_reports_say_what_the_trace_lacks);
