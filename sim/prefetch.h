@@ -12,7 +12,7 @@ typedef enum {
 
 extern const char *const predictor_names[]; // ends with NULL
 
-enum { MAX_DEPTH = 256, SUCCESSORS_KEPT = 4 };
+enum { MAX_DEPTH = 256, SUCCESSORS_KEPT = 3 };
 
 typedef struct {
     uint64_t depth;       // the most pages predicted at one fault
