@@ -101,6 +101,21 @@ static void write_rows(Output *output, Outcome *outcome) {
     table_end(table);
 }
 
+// Where most references are repeats, suggests a memory in which some of them would fault.
+static void explain_residency(Output *output, const Trace *trace, const FaultTotals *totals,
+                              uint64_t fifo) {
+    uint64_t pages = totals->census.first_references;
+    uint64_t suggested = UINT64_C(1) << g_bit_storage(pages / 4);
+    if (totals->census.references > 2 * totals->faults &&
+        suggested > fifo + tables_info(trace->tables)->window)
+        output_line(output,
+                    "A page is resident until it is paged out, so repeats are no faults. To count "
+                    "them, try --memory %" G_GUINT64_FORMAT ".",
+                    suggested);
+    else
+        output_line(output, "A page is resident until it is paged out; --memory sets a limit.");
+}
+
 static void write_outcome(Output *output, const Trace *trace, Outcome *outcome) {
     census_write(output, trace, &outcome->totals.census);
     warn_if_sampled(output, trace);
@@ -109,8 +124,7 @@ static void write_outcome(Output *output, const Trace *trace, Outcome *outcome) 
     else if (outcome->memory)
         warn_below_window(output, trace, outcome->memory - outcome->fifo);
     else
-        output_line(output, "A page is resident from its first reference until it is paged out; "
-                            "--memory sets a limit instead.");
+        explain_residency(output, trace, &outcome->totals, outcome->fifo);
     if (!rules)
         output_line(output,
                     "Each region has its best group, if a page read in vain costs %g faults.",

@@ -19,10 +19,11 @@ static GMutex lock;
 // Stands in for scan_progress, which each job calls with its own share.
 static void add_progress(double share) {
     static _Thread_local double reported;
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    g_mutex_lock(&lock);
     sweep.done += share - reported;
     reported = share < 1 ? share : 0;
     sweep.show_progress(MIN(sweep.done / sweep.count, 0.999));
+    g_mutex_unlock(&lock);
 }
 
 static void *work(G_GNUC_UNUSED void *unused) {

@@ -93,10 +93,12 @@ bool string_fits(const Trace *trace, GError **error) {
 
 static Scan *begin_scan(const Query *query, Columns columns, ScanMode mode, GError **error) {
     static GMutex lock;
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
     if (!string_fits(query->trace, error))
         return NULL;
-    return scan_new(query->trace, query->filter, columns, mode, error);
+    g_mutex_lock(&lock);
+    Scan *scan = scan_new(query->trace, query->filter, columns, mode, error);
+    g_mutex_unlock(&lock);
+    return scan;
 }
 
 bool string_feed(const ReferenceString *string, Consumer *consume, void *state, Census *census,

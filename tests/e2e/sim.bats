@@ -56,6 +56,11 @@ string() {
         ptrace sim group-swap --group 2 --fifo 8 --memory 100)" "200|0|100|-100"
 }
 
+@test "group-swap suggests a memory in which repeats would fault" {
+    string $(seq 2000) $(seq 2000) $(seq 2000)
+    contains "$(ptrace sim group-swap)" "try --memory 512."
+}
+
 @test "a region with no group is (other), and a glob that matches nothing is reported" {
     string 1 2 3
     run -0 --separate-stderr ptrace sim group-swap --group 'libc*=4' --format csv

@@ -274,7 +274,9 @@ static void check_predictor(Sample *sample, Predictor predictor, const PrefetchS
     Prefetcher *prefetcher = prefetcher_new(sample->arena, &sample->layout, predictor, settings);
     prefetcher_feed(prefetcher, fed, count);
     PrefetchCounts got = prefetcher_counts(prefetcher);
-    ck_assert_mem_eq(&got, &expected, sizeof got);
+    ck_assert_uint_eq(got.faults, expected.faults);
+    ck_assert_uint_eq(got.prefetched, expected.prefetched);
+    ck_assert_uint_eq(got.used, expected.used);
 }
 
 START_TEST(predictors_equal_their_twins) {
