@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # Simulations beside libCacheSim, whole processes on one core. Without $CACHESIM only ptrace is
 # timed. The exact curve's peer is libCacheSim's distUtil, if it lies beside cachesim.
-REFERENCES=20000000
+REFERENCES=${REFERENCES:-20000000}
 POLICIES=(fifo lru clock sieve s3fifo arc opt)
 ONE_CORE="taskset -c $(taskset -cp $$ | sed 's/.*[ ,-]//')"
 
