@@ -7,6 +7,7 @@
 #include "decode/cpu.h"
 
 #include <string.h>
+#define ZSTD_STATIC_LINKING_ONLY // for the name of one parameter
 #include <zstd.h>
 
 enum { FORM_PLANES = 0xf, FORM_STEPS = 0x10, FORM_ZSTD = 0x20 };
@@ -19,6 +20,7 @@ enum {
 struct Coder {
     ZSTD_CCtx *compressor;
     ZSTD_DCtx *decompressor;
+    bool is_hasty;
     uint64_t numbers[BATCH_CAPACITY];
     uint8_t planes[8 * BATCH_CAPACITY];
     uint8_t packed[ZSTD_COMPRESSBOUND(8 * BATCH_CAPACITY) + 256];
@@ -41,6 +43,10 @@ void coder_free(Coder *coder) {
     ZSTD_freeCCtx(coder->compressor);
     ZSTD_freeDCtx(coder->decompressor);
     g_free(coder);
+}
+
+void coder_set_haste(Coder *coder, bool is_hasty) {
+    coder->is_hasty = is_hasty;
 }
 
 static uint64_t zigzag(uint64_t step) {
@@ -81,12 +87,38 @@ VECTORISED static void split_planes(uint8_t *restrict low, uint8_t *restrict hig
     }
 }
 
+VECTORISED static bool is_noisy(const uint8_t *plane, size_t count) {
+    uint32_t changes = 0;
+    for (size_t i = 2; i < MIN(count, TRIAL_LENGTH); i++)
+        changes += plane[i] != plane[i - 2];
+    return changes > TRIAL_LENGTH / 16;
+}
+
+// Seeking matches in noise takes most of zstd's time and gains little, so in haste each plane is a
+// frame of its own, and a noisy one gets only the entropy code. Frames decode as one.
+static size_t compress_hastily(Coder *coder, unsigned planes, size_t count) {
+    size_t size = 0;
+    for (const uint8_t *plane = coder->planes; planes--; plane += count) {
+        ZSTD_CCtx_setParameter(coder->compressor, ZSTD_c_literalCompressionMode, ZSTD_ps_enable);
+        ZSTD_CCtx_setParameter(coder->compressor, ZSTD_c_targetLength,
+                               is_noisy(plane, count) ? ZSTD_TARGETLENGTH_MAX : 0);
+        size_t added = ZSTD_compress2(coder->compressor, coder->packed + size,
+                                      sizeof coder->packed - size, plane, count);
+        if (ZSTD_isError(added))
+            return SIZE_MAX;
+        size += added;
+    }
+    return size;
+}
+
 // Returns the size, or one that is no gain if zstd fails.
 static size_t compress_planes(Coder *coder, unsigned planes, size_t count) {
     if (!coder->compressor)
         coder->compressor = ZSTD_createCCtx();
-    ZSTD_CCtx_reset(coder->compressor, ZSTD_reset_session_only);
+    ZSTD_CCtx_reset(coder->compressor, ZSTD_reset_session_and_parameters);
     ZSTD_CCtx_setParameter(coder->compressor, ZSTD_c_compressionLevel, COMPRESSION_LEVEL);
+    if (coder->is_hasty)
+        return compress_hastily(coder, planes, count);
     ZSTD_CCtx_setPledgedSrcSize(coder->compressor, planes * count);
     ZSTD_outBuffer out = {coder->packed, sizeof coder->packed, 0};
     ZSTD_EndDirective between = count >= OWN_CODE_LENGTH ? ZSTD_e_flush : ZSTD_e_continue;

@@ -21,7 +21,7 @@
 void __cyg_profile_func_enter(void *function, void *call_site); // NOLINT
 void __cyg_profile_func_exit(void *function, void *call_site);  // NOLINT
 
-enum { LANES = 4, TRIALS = 15, CALLS_IN_TRIAL = 32, WAIT_NANOSECONDS = 200000 };
+enum { LANES = 4, TRIALS = 15, CALLS_IN_TRIAL = 32, WAIT_NANOSECONDS = 1000000 };
 
 typedef struct {
     StepChunk *chunk;

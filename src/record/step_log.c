@@ -21,6 +21,7 @@ struct StepLog {
     char *address;
     bool counts_cycles, is_closed;
     TickLine line, earlier, earliest; // the rate is measured since `earliest`
+    double ticks_per_nanosecond;
     uint32_t lanes_begun;
     GPtrArray *lanes, *active; // the second has those that may have steps to read
     bool is_held[POOL_CHUNKS];
@@ -51,12 +52,14 @@ static TickLine read_both_clocks(void) {
 static void draw_line(StepLog *log) {
     if (!log->counts_cycles) {
         uint64_t now = clock_now();
-        log->line = (TickLine){now, now, 1};
+        log->line = (TickLine){now, now, INT64_C(1) << RATE_BITS};
+        log->ticks_per_nanosecond = 1;
         return;
     }
     log->line = read_both_clocks();
-    log->line.rate = (double)(log->line.time - log->earliest.time) /
-                     (double)(log->line.ticks - log->earliest.ticks);
+    log->line.rate = (int64_t)(((__int128)(log->line.time - log->earliest.time) << RATE_BITS) /
+                               MAX(log->line.ticks - log->earliest.ticks, 1));
+    log->ticks_per_nanosecond = (double)(INT64_C(1) << RATE_BITS) / (double)log->line.rate;
     // NTP changes the rate, so it is taken over the last second or two.
     if (log->line.time - log->earlier.time > SECOND) {
         log->earliest = log->earlier;
@@ -178,7 +181,7 @@ bool step_log_next(StepLog *log, uint64_t until, StepRun *run) {
     if (until >= log->line.time)
         refresh(log);
     Lane *oldest = NULL;
-    double passed = (double)(int64_t)(until - log->line.time) / log->line.rate;
+    double passed = (double)(int64_t)(until - log->line.time) * log->ticks_per_nanosecond;
     uint64_t limit = log->line.ticks + (int64_t)passed, oldest_ticks = limit;
     for (unsigned i = log->active->len; i--;) {
         const Step *step = peek(log, log->active->pdata[i]);
@@ -223,6 +226,7 @@ void step_log_forget(StepLog *log, uint32_t pid, uint32_t tid) {
 
 StepFacts step_log_facts(const StepLog *log) {
     const StepPool *pool = log->pool;
-    return (StepFacts){pool->lost, (uint64_t)((double)(uint32_t)pool->hook_cost * log->line.rate),
-                       (uint64_t)((double)(uint32_t)pool->hook_error * log->line.rate)};
+    TickLine scale = {.rate = log->line.rate};
+    return (StepFacts){pool->lost, time_of_ticks(&scale, (uint32_t)pool->hook_cost),
+                       time_of_ticks(&scale, (uint32_t)pool->hook_error)};
 }

@@ -16,15 +16,17 @@ void step_log_close(StepLog *log);
 // Whether any program has used it. Any thread may ask.
 bool step_log_is_used(const StepLog *log);
 
+enum { RATE_BITS = 32 };
+
 // From ticks to the events' clock: a line through one moment at which both were read.
 typedef struct {
     uint64_t ticks, time;
-    double rate; // nanoseconds a tick
+    int64_t rate; // nanoseconds for 2^RATE_BITS ticks
 } TickLine;
 
 static inline uint64_t time_of_ticks(const TickLine *line, uint64_t ticks) {
-    double passed = (double)(int64_t)(ticks - line->ticks) * line->rate;
-    return line->time + (int64_t)passed;
+    return line->time +
+           (uint64_t)((__int128)(int64_t)(ticks - line->ticks) * line->rate >> RATE_BITS);
 }
 
 // Steps of one thread, with none of another's between them.

@@ -19,9 +19,10 @@ typedef struct {
 
 typedef struct {
     uint64_t address, base, entered;
-    uint32_t site, frame, stack, mapping;
+    uint32_t site, outer, frame, stack, mapping;
     StringId host;
-    bool is_exact;
+    int32_t to_base;
+    bool is_from_bp, is_exact;
 } Call;
 
 struct CallSites {
@@ -33,6 +34,8 @@ struct CallSites {
 struct CallStack {
     Call *calls;
     uint32_t depth, room;
+    uint32_t known; // the calls from `depth` up to this have ended, and may well come again
+    uint64_t epoch; // of the code in which they were
     bool is_asleep, is_waiting; // the second: for the recorder
 };
 
@@ -93,19 +96,23 @@ static void leave_abandoned(Scene *scene, const Thread *thread, uint64_t sp) {
         leave(scene, thread);
 }
 
-static void leave_replaced(Scene *scene, const Thread *thread, const Call *entering) {
+static inline bool is_from(const Call *call, const Step *step) {
+    return call->address == step->function && call->site == (uint32_t)step->site;
+}
+
+static void leave_replaced(Scene *scene, const Thread *thread, uint64_t base, StringId host,
+                           const Step *entry) {
     const CallStack *stack = thread->calls;
     uint32_t kept = stack->depth;
-    for (uint32_t at = kept; at && stack->calls[at - 1].base == entering->base; at--)
-        if (stack->calls[at - 1].host != entering->host ||
-            stack->calls[at - 1].site == entering->site)
+    for (uint32_t at = kept; at && stack->calls[at - 1].base == base; at--)
+        if (stack->calls[at - 1].host != host || is_from(&stack->calls[at - 1], entry))
             kept = at - 1;
     if (kept == stack->depth)
         return;
     while (stack->depth > kept)
         leave(scene, thread);
-    if (kept && top_of(stack)->base != entering->base)
-        leave_abandoned(scene, thread, entering->base - 1);
+    if (kept && top_of(stack)->base != base)
+        leave_abandoned(scene, thread, base - 1);
 }
 
 static CallSites *sites_of(Tracee *process) {
@@ -150,33 +157,57 @@ static void place_in_tree(Scene *scene, CallSite *site, uint32_t outer) {
     site->frame = tables_stack(scene->tables, *stack)->frame;
 }
 
-static inline void on_entry(Scene *scene, const Thread *thread, const Step *step) {
+static inline uint64_t base_of(const Call *call, const Step *step) {
+    return step->sp + (call->is_from_bp ? step->bp : 0) + call->to_base;
+}
+
+// Ends the calls that the step shows to be over, and describes its own just above the stack's top.
+static G_NO_INLINE void prepare_call(Scene *scene, const Thread *thread, const Step *step) {
     CallStack *stack = thread->calls;
     CallSite *site = find_site(thread->process, step);
     Call call = {
         .address = step->function,
-        .base = step->sp + (site->named.is_from_bp ? step->bp : 0) + site->named.to_base,
-        .entered = scene->now,
-        .site = (uint32_t)(step->function + step->site),
+        .site = (uint32_t)step->site,
         .mapping = site->mapping,
         .host = site->named.host,
+        .to_base = site->named.to_base,
+        .is_from_bp = site->named.is_from_bp,
         .is_exact = site->named.is_exact,
     };
+    call.base = base_of(&call, step);
     if (is_abandoned(thread, top_of(stack), call.base - 1))
         leave_abandoned(scene, thread, call.base - 1);
     if (stack->depth && top_of(stack)->base == call.base)
-        leave_replaced(scene, thread,
-                       &(Call){.base = call.base, .site = call.site, .host = call.host});
-    uint32_t outer = stack->depth ? top_of(stack)->frame : 0;
-    if (!site->stack || site->outer != outer)
-        place_in_tree(scene, site, outer);
+        leave_replaced(scene, thread, call.base, call.host, step);
+    call.outer = stack->depth ? top_of(stack)->frame : 0;
+    if (!site->stack || site->outer != call.outer)
+        place_in_tree(scene, site, call.outer);
     call.frame = site->frame;
     call.stack = site->stack;
-    if (G_UNLIKELY(stack->depth == stack->room))
+    if (stack->depth == stack->room)
         stack->calls = g_renew(Call, stack->calls, stack->room = 2 * stack->room + 16);
-    stack->calls[stack->depth++] = call;
+    stack->calls[stack->depth] = call;
+    stack->known = MAX(stack->known, stack->depth + 1);
+}
+
+// In a loop or a recursion, a call is like the last one at its depth, and needs no look-up.
+static inline bool comes_again(const CallStack *stack, const Step *step) {
+    if (!stack->depth || stack->depth >= stack->known)
+        return false;
+    const Call *last = &stack->calls[stack->depth], *caller = last - 1;
+    return is_from(last, step) && last->outer == caller->frame &&
+           base_of(last, step) < caller->base;
+}
+
+static inline void on_entry(Scene *scene, const Thread *thread, const Step *step) {
+    CallStack *stack = thread->calls;
+    if (!comes_again(stack, step))
+        prepare_call(scene, thread, step);
+    Call *call = &stack->calls[stack->depth++];
+    call->base = base_of(call, step);
+    call->entered = scene->now;
     if (is_recorded(thread))
-        store_add(scene->store, record_of(scene, thread, &call, EVENT_ENTER));
+        store_add(scene->store, record_of(scene, thread, call, EVENT_ENTER));
 }
 
 static inline void on_return_of(Scene *scene, const Thread *thread, const Step *step) {
@@ -208,7 +239,12 @@ static void take_run(Scene *scene, const StepRun *run) {
     Thread *thread = thread_of(scene, &(Event){.pid = run->pid, .tid = run->tid});
     if (!thread->calls)
         thread->calls = g_new0(CallStack, 1);
-    sites_of(thread->process);
+    uint64_t epoch = sites_of(thread->process)->epoch;
+    if (thread->calls->epoch != epoch) {
+        thread->calls->epoch = epoch;
+        for (uint32_t i = 0; i < thread->calls->known; i++)
+            thread->calls->calls[i].outer = UINT32_MAX;
+    }
     thread->calls->is_asleep = false;
     const TickLine line = run->line;
     for (const Step *step = run->steps; step < run->end; step++) {
