@@ -30,6 +30,9 @@
 
 enum { STACK_SIZE = 256 << 10 };
 
+// glibc's other name for clone(), which ThreadSanitizer would take for a fork.
+int __clone(int (*function)(void *), void *stack, int flags, void *argument, ...);
+
 typedef struct {
     const char **argv, **environment;
     const char *program;
@@ -142,7 +145,8 @@ static void start_parent(Spawned *spawned, Plan *plan) {
                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0);
     spawned->stack = stack == MAP_FAILED ? NULL : stack;
     int flags = CLONE_VM | (plan->parent_stays ? 0 : CLONE_VFORK);
-    pid_t parent = spawned->stack ? clone(be_parent, (char *)stack + STACK_SIZE, flags, plan) : -1;
+    pid_t parent =
+        spawned->stack ? __clone(be_parent, (char *)stack + STACK_SIZE, flags, plan) : -1;
     if (parent < 0)
         plan->failure = errno;
     else

@@ -93,3 +93,19 @@ works() {
     equal "$output" $'on 0\nchildren 0 signals 0\noff 0\nchildren 0 signals 0'
     equal "$(touched --pid 1)" 50
 }
+
+# Root with the capabilities that Docker gives by default, and any more. Its seccomp filter is absent.
+contained() {
+    local kept=-all,+chown,+dac_override,+fowner,+fsetid,+kill,+setgid,+setuid,+setpcap,+sys_chroot
+    unshare --pid --fork --mount-proc setpriv --bounding-set "$kept$1" "${@:2}"
+}
+
+@test "a container's root needs PERFMON for all faults, and SYS_ADMIN where the host forbids perf" {
+    equal "$(works contained '' | cut -d' ' -f1,2)" "faults residency"
+    contains "$(works contained ,+perfmon)" "faults kernel-faults"
+    setting kernel/perf_event_paranoid 3
+    lacks " $(works contained ,+perfmon) " " faults "
+    contains "$(works contained ,+sys_admin)" "faults kernel-faults"
+    run -0 contained ,+perfmon ptrace run -- true
+    contains "$output" "sysctl kernel.perf_event_paranoid=2"
+}
