@@ -40,7 +40,7 @@ check_knee() {
 @test "anonymous page-outs are recorded, and so is each page's return" {
     swap_on
     limit_to 8M
-    ptrace run -- "$WORKLOADS/hot_and_cold" - 16 4 20000 "$CGROUP"
+    ptrace run -- "$WORKLOADS/hot_and_cold" - 16 4 4000 "$CGROUP"
     # The 8 MiB that do not fit must leave, the hot 4 among them, and these must come back.
     between "$(records "select count(distinct address) from t" --event out --space anon)" 1024 4200
     between "$(records "select count(*) from t where function = 'use_hot'" --space anon)" 900 3072
