@@ -1,5 +1,7 @@
 #include "sim/queue.h"
 
+#include <string.h>
+
 // A compaction costs a step for each page, so it waits for several times as many pushes.
 enum { SLOTS_PER_PAGE = 8, MIN_SLOTS = 1 << 12, FIRST_SLOT = 1 };
 
@@ -9,22 +11,19 @@ static uint32_t slots_for(uint64_t length) {
 
 List list_new(Arena *arena, uint32_t *slots, uint32_t capacity) {
     uint32_t room = slots_for(capacity);
-    return (List){.slots = slots,
-                  .pages = ARENA_NEW(arena, uint32_t, room),
-                  .live = ARENA_NEW(arena, uint64_t, room / 64 + 1),
-                  .tail = FIRST_SLOT,
-                  .limit = slots_for(0)};
+    return list_compacted(
+        (List){slots, ARENA_NEW(arena, uint32_t, room), ARENA_NEW(arena, uint64_t, room / 64 + 1)});
 }
 
 List list_compacted(List list) {
-    uint32_t end = FIRST_SLOT + list.length;
+    uint32_t length = list.length, end = FIRST_SLOT + length, limit = slots_for(length);
     for (uint32_t slot = FIRST_SLOT; slot < end; slot++)
         list.pages[slot] = list_pop(&list);
-    list = (List){list.slots, list.pages, list.live, .tail = FIRST_SLOT,
-                  .limit = slots_for(end - FIRST_SLOT)};
     for (uint32_t slot = FIRST_SLOT; slot < end; slot++) {
         LOOK_AHEAD(list.slots, list.pages, slot, end);
-        list_push(&list, list.pages[slot]);
+        list.slots[list.pages[slot]] = slot;
     }
-    return list;
+    memset(list.live, 0xff, (limit / 64 + 1) * sizeof *list.live);
+    list.live[0] <<= FIRST_SLOT;
+    return (List){list.slots, list.pages, list.live, .tail = end, .limit = limit, .length = length};
 }

@@ -31,7 +31,7 @@ static inline uint32_t ring_pop(Ring *ring) {
 typedef struct {
     uint32_t *slots; // by page: its index in `pages`
     uint32_t *pages;
-    uint64_t *live; // a bit for each index
+    uint64_t *live; // a bit for each index, set ahead of the tail so that a push need not
     uint32_t head_word, tail, limit, length;
 } List;
 
@@ -45,7 +45,6 @@ static inline void list_push(List *list, uint32_t page) {
     uint32_t slot = list->tail++;
     list->slots[page] = slot;
     list->pages[slot] = page;
-    list->live[slot / 64] |= UINT64_C(1) << slot % 64;
     list->length++;
 }
 
