@@ -188,6 +188,7 @@ static const uint8_t *unpack_planes(Coder *coder, const Packed *packed, size_t c
     return got == size ? coder->planes : NULL;
 }
 
+// NOLINTBEGIN(bugprone-macro-parentheses)
 #define DEFINE_JOIN(name, Type)                                                                    \
     static void name(Type *restrict out, const uint8_t *restrict bytes, unsigned planes,           \
                      size_t count, Type least) {                                                   \
@@ -197,8 +198,9 @@ static const uint8_t *unpack_planes(Coder *coder, const Packed *packed, size_t c
             for (size_t i = 0; i < count; i++)                                                     \
                 out[i] += (Type)bytes[plane * count + i] << 8 * plane;                             \
     }
-DEFINE_JOIN(join_narrow, uint32_t) // NOLINT(bugprone-macro-parentheses)
-DEFINE_JOIN(join_wide, uint64_t)   // NOLINT(bugprone-macro-parentheses)
+DEFINE_JOIN(join_narrow, uint32_t)
+DEFINE_JOIN(join_wide, uint64_t)
+// NOLINTEND(bugprone-macro-parentheses)
 
 static void sum_steps(void *values, size_t width, size_t count, uint64_t value,
                       const uint64_t *steps) {

@@ -23,12 +23,12 @@ typedef struct {
 struct ptrac_counters {
     int count;
     CounterEvent events[MAX_COUNTER_EVENTS];
-    Counter counters[MAX_COUNTER_EVENTS];
+    Counter each[MAX_COUNTER_EVENTS];
 };
 
-void ptrac_counters_start(ptrac_counters *set) {
+void ptrac_counters_start(ptrac_counters *counters) {
     int saved_errno = errno;
-    for (Counter *counter = set->counters; counter < set->counters + set->count; counter++)
+    for (Counter *counter = counters->each; counter < counters->each + counters->count; counter++)
         if (counter->fd >= 0)
             counter->start = ptrac_event_read(counter->fd);
     errno = saved_errno;
@@ -51,24 +51,24 @@ static void add_section(Counter *counter, CounterReading end) {
     result->deviation = statistic_deviation(&counter->statistic);
 }
 
-void ptrac_counters_stop(ptrac_counters *set) {
+void ptrac_counters_stop(ptrac_counters *counters) {
     int saved_errno = errno;
     CounterReading ends[MAX_COUNTER_EVENTS];
-    for (int i = 0; i < set->count; i++)
+    for (int i = 0; i < counters->count; i++)
         ends[i] =
-            set->counters[i].fd < 0 ? (CounterReading){0} : ptrac_event_read(set->counters[i].fd);
-    for (int i = 0; i < set->count; i++)
-        add_section(&set->counters[i], ends[i]);
+            counters->each[i].fd < 0 ? (CounterReading){0} : ptrac_event_read(counters->each[i].fd);
+    for (int i = 0; i < counters->count; i++)
+        add_section(&counters->each[i], ends[i]);
     errno = saved_errno;
 }
 
 // The least that an empty section counts is what every section counts besides its own.
-static void measure_overhead(ptrac_counters *set) {
+static void measure_overhead(ptrac_counters *counters) {
     for (int i = 0; i < EMPTY_SECTIONS; i++) {
-        ptrac_counters_start(set);
-        ptrac_counters_stop(set);
+        ptrac_counters_start(counters);
+        ptrac_counters_stop(counters);
     }
-    for (Counter *counter = set->counters; counter < set->counters + set->count; counter++) {
+    for (Counter *counter = counters->each; counter < counters->each + counters->count; counter++) {
         counter->result = (ptrac_count){counter->result.name, counter->result.refusal,
                                         .overhead = counter->statistic.least};
         counter->statistic = (Statistic){0};
@@ -76,46 +76,46 @@ static void measure_overhead(ptrac_counters *set) {
 }
 
 static ptrac_counters *open_counters(const char *list) {
-    ptrac_counters *set = calloc(1, sizeof *set);
+    ptrac_counters *counters = calloc(1, sizeof *counters);
     const char *wrong;
-    if (!set) {
+    if (!counters) {
         refuse("cannot open the counters: %m");
         return NULL;
     }
-    if ((set->count = ptrac_events_parse(list, set->events, &wrong)) < 0) {
+    if ((counters->count = ptrac_events_parse(list, counters->events, &wrong)) < 0) {
         refuse("the event '%.*s' is unknown, or more than %d were named; 'ptrace meter -e help' "
                "lists the names",
                (int)strcspn(wrong, ","), wrong, MAX_COUNTER_EVENTS);
-        free(set);
+        free(counters);
         return NULL;
     }
-    for (int i = 0; i < set->count; i++) {
-        int fd = ptrac_event_open(&set->events[i], 0);
-        set->counters[i] =
-            (Counter){fd, .result = {set->events[i].name, fd < 0 ? ptrac_event_refusal(fd) : NULL}};
+    for (int i = 0; i < counters->count; i++) {
+        int fd = ptrac_event_open(&counters->events[i], 0);
+        counters->each[i] = (Counter){
+            fd, .result = {counters->events[i].name, fd < 0 ? ptrac_event_refusal(fd) : NULL}};
     }
-    measure_overhead(set);
-    return set;
+    measure_overhead(counters);
+    return counters;
 }
 
 ptrac_counters *ptrac_counters_open(const char *events) {
     int saved_errno = errno;
     const char *list = events ? events : secure_getenv("PTRAC_EVENTS");
-    ptrac_counters *set =
+    ptrac_counters *counters =
         open_counters(list && *list ? list : "task-clock,minor-faults,major-faults");
     errno = saved_errno;
-    return set;
+    return counters;
 }
 
-void ptrac_counters_close(ptrac_counters *set) {
-    for (int i = 0; set && i < set->count; i++)
-        if (set->counters[i].fd >= 0)
-            close(set->counters[i].fd);
-    free(set);
+void ptrac_counters_close(ptrac_counters *counters) {
+    for (int i = 0; counters && i < counters->count; i++)
+        if (counters->each[i].fd >= 0)
+            close(counters->each[i].fd);
+    free(counters);
 }
 
-const ptrac_count *ptrac_counters_get(const ptrac_counters *set, size_t index) {
-    return index < (size_t)set->count ? &set->counters[index].result : NULL;
+const ptrac_count *ptrac_counters_get(const ptrac_counters *counters, size_t index) {
+    return index < (size_t)counters->count ? &counters->each[index].result : NULL;
 }
 
 static int describe(const CounterEvent *event, const ptrac_count *count, char *text, size_t size) {
@@ -130,11 +130,11 @@ static int describe(const CounterEvent *event, const ptrac_count *count, char *t
                     count->overhead);
 }
 
-int ptrac_counters_describe(const ptrac_counters *set, char *text, size_t size) {
+int ptrac_counters_describe(const ptrac_counters *counters, char *text, size_t size) {
     size_t length = 0;
-    for (int i = 0; i < set->count; i++) {
+    for (int i = 0; i < counters->count; i++) {
         bool has_room = length < size;
-        length += describe(&set->events[i], &set->counters[i].result,
+        length += describe(&counters->events[i], &counters->each[i].result,
                            has_room ? text + length : NULL, has_room ? size - length : 0);
     }
     return (int)length;

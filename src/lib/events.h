@@ -12,8 +12,8 @@ enum { MODE_USER = 1 << 0, MODE_KERNEL = 1 << 1, MODE_BOTH = MODE_USER | MODE_KE
 
 typedef struct {
     char name[32]; // as the user wrote it
-    uint32_t type; // PERF_TYPE_*
     uint64_t config;
+    uint32_t type;  // PERF_TYPE_*
     unsigned modes; // MODE_*; 0 for all that the kernel allows
 } CounterEvent;
 

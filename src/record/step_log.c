@@ -166,15 +166,15 @@ static bool follow_link(StepLog *log, Lane *lane, uint32_t next) {
     return log->is_held[lane->chunk] = true;
 }
 
-static inline const Step *peek(StepLog *log, Lane *lane) {
+static inline bool has_step(StepLog *log, Lane *lane) {
     while (lane->read >= lane->readable) {
         const StepChunk *chunk = &log->pool->chunks[lane->chunk];
         uint32_t next = chunk->next, count = chunk->count;
         lane->readable = MIN(count, CHUNK_STEPS);
         if (lane->read >= lane->readable && !follow_link(log, lane, next))
-            return NULL;
+            return false;
     }
-    return &log->pool->chunks[lane->chunk].steps[lane->read];
+    return true;
 }
 
 bool step_log_next(StepLog *log, uint64_t until, StepRun *run) {
@@ -184,15 +184,16 @@ bool step_log_next(StepLog *log, uint64_t until, StepRun *run) {
     double passed = (double)(int64_t)(until - log->line.time) * log->ticks_per_nanosecond;
     uint64_t limit = log->line.ticks + (int64_t)passed, oldest_ticks = limit;
     for (unsigned i = log->active->len; i--;) {
-        const Step *step = peek(log, log->active->pdata[i]);
-        if (!step) {
+        Lane *lane = log->active->pdata[i];
+        if (!has_step(log, lane)) {
             g_ptr_array_remove_index_fast(log->active, i);
-        } else if (step->ticks <= oldest_ticks) {
-            limit = oldest_ticks;
-            oldest_ticks = step->ticks;
-            oldest = log->active->pdata[i];
-        } else {
-            limit = MIN(limit, step->ticks);
+            continue;
+        }
+        uint64_t ticks = log->pool->chunks[lane->chunk].steps[lane->read].ticks;
+        limit = MIN(limit, MAX(ticks, oldest_ticks));
+        if (ticks <= oldest_ticks) {
+            oldest_ticks = ticks;
+            oldest = lane;
         }
     }
     if (!oldest)

@@ -95,7 +95,7 @@ static uint64_t bucket_end(const Groups *groups, uint64_t start) {
 
 // `previous` is the row of the record before, which is often this one's too.
 static uint32_t find_row(Groups *groups, const Batch *batch, uint32_t i, uint32_t previous) {
-    uint64_t values[MAX_KEYS + 1];
+    uint64_t values[MAX_KEYS + 1] = {0};
     const Row *rows = (const Row *)groups->rows->data;
     bool is_same = groups->rows->len;
     for (unsigned level = 0; level < groups->level_count; level++) {

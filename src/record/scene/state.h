@@ -189,7 +189,7 @@ void on_fault(Scene *scene, const SampleEvent *event);
 void on_major_end(Scene *scene, const SampleEvent *event);
 
 // ticks.c
-void on_tick(Scene *scene, const SampleEvent *event);
+void on_tick(Scene *scene, const SampleEvent *tick);
 
 // steps.c
 // Records the entries and exits that came before the event.
