@@ -19,8 +19,16 @@ static int by_worth(const void *left, const void *right) {
     return (a->worth < b->worth) - (a->worth > b->worth);
 }
 
-static bool can_examine(const Adviser *adviser, const Trace *trace) {
+static bool has_level_for(const Adviser *adviser, const Trace *trace) {
     return trace_supports(trace, adviser->needs | NEEDS_PROCESSES, "", NULL);
+}
+
+static bool is_sampled(const Trace *trace) {
+    return tables_info(trace->tables)->sample_one_in > 1;
+}
+
+static bool can_examine(const Adviser *adviser, const Trace *trace) {
+    return has_level_for(adviser, trace) && (adviser->takes_samples || !is_sampled(trace));
 }
 
 static GArray *find_all(const Query *query, GError **error) {
@@ -71,9 +79,8 @@ static void write_prose(Output *output, const Finding *findings, uint64_t count)
 static void write_unexamined(Output *output, const Trace *trace, Needs needs, const char *options) {
     g_autoptr(GString) topics = g_string_new(NULL);
     for (size_t i = 0; adviser_at(i); i++)
-        if (adviser_at(i)->needs == needs && !can_examine(adviser_at(i), trace))
-            g_string_append_printf(topics, "%s%s", topics->len ? " and " : "",
-                                   adviser_at(i)->topic);
+        if (adviser_at(i)->needs == needs && !has_level_for(adviser_at(i), trace))
+            g_string_append_printf(topics, "%s%s", topics->len ? ", " : "", adviser_at(i)->topic);
     if (topics->len)
         output_line(output, "Not examined: %s. For that, record with %s.", topics->str, options);
 }
@@ -91,5 +98,9 @@ bool advice_write(const Query *query, Output *output, GError **error) {
                     pretty_count(findings->len - count).text);
     write_unexamined(output, query->trace, NEEDS_TOUCHES, "--level touches --cold");
     write_unexamined(output, query->trace, NEEDS_REUSE, "--level references");
+    if (is_sampled(query->trace))
+        output_line(
+            output,
+            "Only the need for memory was examined. For the rest, record without --sample.");
     return true;
 }

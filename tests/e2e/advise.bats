@@ -169,6 +169,14 @@ bytes_read() {
     lacks "$(kinds)" link-order
 }
 
+@test "a sampled trace gets a memory limit, and nothing that needs every page" {
+    make_file data 256
+    ptrace run --level references --sample 1/8 -- "$WORKLOADS/habits" consult
+    equal "$(kinds)" memory-limit
+    between "$(finding memory-limit after)" $((70 << 20)) $((110 << 20))
+    run -1 ptrace prefetch -o list
+}
+
 @test "findings are ranked, and the text has their evidence, gain and action" {
     local habits=$WORKLOADS/habits
     make_file data 64

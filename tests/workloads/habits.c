@@ -114,13 +114,13 @@ static void scan(void) {
         (void)bytes[i * PAGE];
 }
 
-// Keeps going back to the first eighth of the file while it passes once over the rest.
+// Keeps going back to the first sixteenth of the file while it passes once over the rest.
 static void consult(void) {
     size_t pages;
     volatile const char *bytes = map_file(&pages);
     for (size_t i = 0; i < pages; i++) {
         (void)bytes[i * PAGE];
-        (void)bytes[i % (pages / 8) * PAGE];
+        (void)bytes[i % (pages / 16) * PAGE];
     }
 }
 

@@ -21,6 +21,7 @@ typedef struct {
     const char *topic;
     Needs needs;
     bool (*examine)(const Survey *survey, GArray *findings, GError **error);
+    bool takes_samples; // it holds where only one page in N was watched
 } Adviser;
 
 const Adviser *adviser_at(size_t index);

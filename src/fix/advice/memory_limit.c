@@ -6,7 +6,7 @@
 
 enum { MEBIBYTE = 1 << 20, LEAST_SAVING = 32 * MEBIBYTE, FEWEST_REFAULTS = 1000 };
 
-// A limit also counts page tables and readahead, and the kernel's eviction is not exact LRU.
+// A limit also counts page tables and readahead.
 static uint64_t limit_for(const Survey *survey, uint64_t pages) {
     uint64_t bytes = pages * survey->info->page_size;
     return (bytes + bytes / 4) / MEBIBYTE * MEBIBYTE + 8 * MEBIBYTE;
@@ -42,7 +42,9 @@ static bool examine_excess(const Survey *survey, GArray *findings, GError **erro
     if (!curve)
         return false;
     uint64_t needed = curve->enough_pages + unwatched_pages(survey);
-    uint64_t limit = limit_for(survey, needed);
+    // The kernel is no exact LRU: it judges a new page on a list that may have only half the
+    // memory.
+    uint64_t limit = limit_for(survey, needed + curve->enough_pages);
     if (limit > held / 2 || held - limit < LEAST_SAVING)
         return true;
     Finding finding = {
@@ -91,7 +93,9 @@ static bool examine_want(const Survey *survey, GArray *findings, G_GNUC_UNUSED G
     return true;
 }
 
-static const Adviser excess = {"a memory limit", NEEDS_REUSE, examine_excess};
-static const Adviser want = {"want of memory", NEEDS_NOTHING, examine_want};
+static const Adviser excess = {"a memory limit", NEEDS_REUSE, examine_excess,
+                               .takes_samples = true};
+static const Adviser want = {"a want of memory", NEEDS_TOUCHES, examine_want,
+                             .takes_samples = true};
 REGISTER(advisers, excess);
 REGISTER(advisers, want);

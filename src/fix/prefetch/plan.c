@@ -74,6 +74,9 @@ static bool add_reads(Plan *plan, const Filter *filter, GError **error) {
 
 bool prefetch_plan_add(PrefetchList *list, const Query *query, GError **error) {
     const Tables *tables = query->trace->tables;
+    if (tables_info(tables)->sample_one_in > 1)
+        return fail(error, "%s holds only a sample of the pages; record one without --sample",
+                    query->trace->path);
     g_autofree uint32_t *listed = g_new0(uint32_t, tables_count(tables, TABLE_FILES));
     Plan plan = {list, tables, listed};
     return trace_supports(query->trace, NEEDS_PROCESSES, "A prefetch list", error) &&
