@@ -119,7 +119,7 @@ bool background_read(Background *background, GError **error) {
     background->exists = size > 0 || background->is_alive;
     background->path = g_strdup(text);
     const char *ending = text + strlen(text) + 1;
-    background->result = *ending;
+    background->result = (unsigned char)*ending;
     background->last_words = *ending ? g_strdup(ending + 1) : NULL;
     return true;
 }

@@ -21,7 +21,7 @@ make_here() {
 @test "the examples build with pkg-config, as C and C++, shared and static" {
     needs faults
     make_here install DESTDIR="$SCRATCH/stage"
-    local lib=$SCRATCH/stage/opt/p/lib flags sanitizers
+    local lib=$SCRATCH/stage/opt/p/lib flags sanitizers=()
     export PKG_CONFIG_PATH=$lib/pkgconfig PKG_CONFIG_SYSROOT_DIR=$SCRATCH/stage LD_LIBRARY_PATH=$lib
     read -ra flags < <(pkg-config --cflags --libs ptrac)
     cc -std=c99 -pedantic -Wall -Werror "$ROOT/examples/phases.c" -o shared "${flags[@]}"
@@ -36,7 +36,7 @@ make_here() {
     done
 
     read -ra flags < <(pkg-config --cflags --libs ptrac-read)
-    readelf -d "$lib/libptrac-read.so" | grep -q asan && sanitizers=-fsanitize=address,undefined
-    cc -std=c99 -pedantic -Wall -Werror $sanitizers "$ROOT/examples/hot_pages.c" -o hot "${flags[@]}"
+    readelf -d "$lib/libptrac-read.so" | grep -q asan && sanitizers=("-fsanitize=address,undefined")
+    cc -std=c99 -pedantic -Wall -Werror "${sanitizers[@]}" "$ROOT/examples/hot_pages.c" -o hot "${flags[@]}"
     contains "$(./hot phases.data)" "1: "
 }
