@@ -16,14 +16,15 @@ blocks_read() {
     cat usage
 }
 
-@test "under the advised limit a program holds half the memory, and reads no more" {
+@test "under the advised limit a program holds half the memory, and reads little more" {
     needs references
     make_file data 128
     ptrace run --level references -- "$WORKLOADS/habits" consult
     local limit blocks peak
     limit=$(advised_limit memory-limit)
     blocks=$(blocks_read max consult) peak=$(<"$CGROUP/memory.peak")
-    between "$(blocks_read "$limit" consult)" 1 $((blocks * 11 / 10))
+    # The sixteenth that it keeps using may be evicted a few times before the kernel protects it.
+    between "$(blocks_read "$limit" consult)" 1 $((blocks * 5 / 4))
     between "$(<"$CGROUP/memory.peak")" 1 $((peak / 2))
     # With far less it does read more, so the test can tell.
     between "$(blocks_read 8M consult)" $((blocks * 3 / 2)) $((blocks * 100))

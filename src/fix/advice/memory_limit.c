@@ -42,8 +42,7 @@ static bool examine_excess(const Survey *survey, GArray *findings, GError **erro
     if (!curve)
         return false;
     uint64_t needed = curve->enough_pages + unwatched_pages(survey);
-    // The kernel is no exact LRU: it judges a new page on a list that may have only half the
-    // memory.
+    // The kernel is no exact LRU, so what is used again gets twice the room.
     uint64_t limit = limit_for(survey, needed + curve->enough_pages);
     if (limit > held / 2 || held - limit < LEAST_SAVING)
         return true;
@@ -54,8 +53,10 @@ static bool examine_excess(const Survey *survey, GArray *findings, GError **erro
         .evidence = g_strdup_printf(
             "It touches %s, but with %s it would miss at most %d%% more often than with all of it.",
             pretty_bytes(held).text, pretty_pages(survey, needed).text, ENOUGH_PERCENT),
-        .gain = g_strdup_printf("up to %s of memory left to other work.",
-                                pretty_bytes(held - limit).text),
+        .gain =
+            g_strdup_printf("up to %s of memory left to other work. The pages in use may be read "
+                            "again once or twice, until the kernel has learnt to keep them.",
+                            pretty_bytes(held - limit).text),
         .action = action_for(survey, limit,
                              survey->private_pages * scale > needed
                                  ? ", but only with swap, as its own data would not fit"
