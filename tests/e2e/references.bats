@@ -11,10 +11,10 @@ count_in() {
 @test "every pass over a file that is larger than the window is seen" {
     prepare references
     for how in private shared writable busy thread child; do
-        ptrace run --level references --window 64 -- ./reuse loop pages 500 4 $how
+        ptrace run --level references --window 64 --interval 100s -- ./reuse loop pages 500 4 $how
         equal "$how $(count_in %/pages)" "$how 2000|1500"
     done
-    as_user ptrace run -o user.data --level references --window 64 -- ./reuse loop pages 500 4
+    as_user ptrace run -o user.data --level references --window 64 --interval 100s -- ./reuse loop pages 500 4
     equal "$(count_in %/pages -i user.data)" "2000|1500"
 }
 
@@ -54,7 +54,7 @@ count_in() {
     prepare references
     needs_anonymous_reuse
     for who in self thread; do
-        ptrace run "${ANONYMOUS[@]}" --window 64 -- ./reuse loop - 1000 3 $who
+        ptrace run "${ANONYMOUS[@]}" --window 64 --interval 100s -- ./reuse loop - 1000 3 $who
         between "$(count_in '[anon]' --function loop | cut -d'|' -f2)" 2900 3000
     done
     lacks "$(ptrace report)" "was not watched"

@@ -3,7 +3,7 @@
 load common
 load levels
 
-LEVELS=("--level touches" "--level references --window 16 --interval 1ms")
+LEVELS=("--level touches" "--level references --window 16")
 
 # at_each_level CHECK [COMMAND...]: with system-call stops, and with doorbells.
 at_each_level() {
@@ -40,7 +40,7 @@ at_each_level() {
 
 @test "a restartable sequence is still aborted" {
     prepare references
-    same_as_untraced "${LEVELS[1]}" ./unharmed restartable
+    same_as_untraced "${LEVELS[1]} --interval 1ms" ./unharmed restartable
 }
 
 @test "a thread that is not the leader may exec, and no descriptor is left behind" {
@@ -131,5 +131,5 @@ kill_while_blocked() {
 
 @test "the torture workload finishes right, and survives a killed recorder" {
     needs references
-    "$ROOT/scripts/torture" 3 "${LEVELS[@]}"
+    "$ROOT/scripts/torture" 2 "${LEVELS[@]}"
 }

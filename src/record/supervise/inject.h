@@ -21,8 +21,9 @@ typedef struct {
 bool inject_begin(Injection *injection, Thread *thread);
 // Gives the call's result, or a negative errno.
 int64_t inject(Injection *injection, Call call);
+int64_t inject_madvise(Injection *injection, Range range, int advice);
 void inject_end(Injection *injection);
-// All three, for one call.
+// Begins, makes one call and ends.
 int64_t inject_one(Thread *thread, Call call);
 
 // Gives us a userfaultfd for the thread's memory, of which it keeps no copy, or a negative errno.

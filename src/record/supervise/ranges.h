@@ -13,10 +13,12 @@ typedef struct {
 typedef GArray Ranges;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Ranges, g_array_unref)
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the first argument is a name being declared
 #define FOR_EACH_RANGE(range, ranges)                                                              \
     for (const Range *range = (const Range *)(ranges)->data,                                       \
                      *range##_end = (ranges)->len ? (range) + (ranges)->len : (range);             \
          (range) < range##_end; (range)++)
+// NOLINTEND(bugprone-macro-parentheses)
 
 static inline uint64_t page_bytes(void) {
     return getpagesize();

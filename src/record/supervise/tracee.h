@@ -115,9 +115,11 @@ typedef struct {
     uint64_t period, mapped; // of BELL_MINOR_FAULTS, and how full the window was when that was set
 } Thread;
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the first argument is a name being declared
 #define FOR_EACH_THREAD(thread, memory)                                                            \
     for (unsigned thread##_index = 0; thread##_index < (memory)->threads->len; thread##_index++)   \
         for (Thread *thread = (memory)->threads->pdata[thread##_index]; (thread); (thread) = NULL)
+// NOLINTEND(bugprone-macro-parentheses)
 
 // A list of the moment, for a walk that may add or remove threads.
 GPtrArray *session_threads(const Session *session);
