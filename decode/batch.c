@@ -2,9 +2,16 @@
 
 #define FOR_EACH_COLUMN(X)                                                                         \
     X(PAGE, page)                                                                                  \
-    X(FLAGS, flags) X(TIME, time) X(MAPPING, mapping) X(ADDRESS, address) X(TASK, task)            \
-        X(STACK, stack) X(DURATION, duration) X(DATUM, datum) X(SERIAL, serial)                    \
-            X(PAGE_NUMBER, page_number)
+    X(FLAGS, flags)                                                                                \
+    X(TIME, time)                                                                                  \
+    X(MAPPING, mapping)                                                                            \
+    X(ADDRESS, address)                                                                            \
+    X(TASK, task)                                                                                  \
+    X(STACK, stack)                                                                                \
+    X(DURATION, duration)                                                                          \
+    X(DATUM, datum)                                                                                \
+    X(SERIAL, serial)                                                                              \
+    X(PAGE_NUMBER, page_number)
 
 Batch *batch_new(Columns columns) {
     Batch *batch = g_new0(Batch, 1);

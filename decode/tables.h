@@ -160,7 +160,7 @@ typedef enum {
     NOTE_KIND_COUNT,
 } NoteKind;
 
-// A major fault that ended after its record was stored. The reader applies these itself.
+// What was learnt of a fault after its record was stored. The reader applies these itself.
 typedef struct {
     uint32_t task;
     uint32_t flags;

@@ -111,8 +111,8 @@ static int compare_amendments(const void *left, const void *right) {
 static void settle(Trace *trace) {
     GArray *amendments = trace->tables->rows[TABLE_AMENDMENTS], *blocks = trace->record_blocks;
     g_array_sort(amendments, compare_amendments);
-    if (amendments->len > 1)
-        trace->flags_seen |= FLAG_MAJ;
+    for (uint32_t id = 1; id < amendments->len; id++)
+        trace->flags_seen |= tables_amendment(trace->tables, id)->flags & (FLAG_MAJ | FLAG_HUGE);
     Info *info = tables_row(trace->tables, TABLE_INFO, 0);
     if (info->traits & TRAIT_NO_CLOCK)
         info->elapsed = trace->records + trace->unreadable;

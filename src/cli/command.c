@@ -49,16 +49,17 @@ const Option *option_expecting_value(const GPtrArray *options, const char *word)
         if (option->value && word[0] == '-' && word[1] &&
             (word[1] == '-' ? !strcmp(word + 2, option->name)
                             : word[1] == option->letter && !word[2]))
- return option;
- }
- return NULL;
+            return option;
+    }
+    return NULL;
 }
 
 // The kind brings options of its own, so it must be found before the options are parsed.
 static const Kind *find_kind(const Command *command, const GPtrArray *options, char **argv) {
     for (char **word = argv + 1; command->kind_at && *word; word++)
         for (size_t i = 0; command->kind_at(i); i++)
-            if (!strcmp(*word, command->kind_at(i)->name) && !option_expecting_value(options, word[-1]))
+            if (!strcmp(*word, command->kind_at(i)->name) &&
+                !option_expecting_value(options, word[-1]))
                 return command->kind_at(i);
     return NULL;
 }

@@ -8,7 +8,14 @@
 enum { STATUS_OK = 0, STATUS_FAILED = 1, STATUS_USAGE = 2, STATUS_OWN_FAILURE = 125 };
 
 // The headings of `ptrace --help`.
-typedef enum { GROUP_RECORD, GROUP_READ, GROUP_FIX, GROUP_MEASURE, GROUP_HELP, GROUP_COUNT } CommandGroup;
+typedef enum {
+    GROUP_RECORD,
+    GROUP_READ,
+    GROUP_FIX,
+    GROUP_MEASURE,
+    GROUP_HELP,
+    GROUP_COUNT
+} CommandGroup;
 
 typedef struct {
     const Kind *kind; // or NULL where none was named

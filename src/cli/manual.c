@@ -58,8 +58,8 @@ static void put_roff(const char *text) {
 static void roff_begin(const Command *command, const char *synopsis) {
     g_autofree char *name = g_strconcat("ptrace", *command->name ? "-" : "", command->name, NULL);
     g_autofree char *title = g_ascii_strup(name, -1);
-    printf(".TH %s 1 \"\" \"ptrace " PTRACE_VERSION "\"\n.SH NAME\n%s \\- %s\n.SH SYNOPSIS\n", title,
-           name, command->summary);
+    printf(".TH %s 1 \"\" \"ptrace " PTRACE_VERSION "\"\n.SH NAME\n%s \\- %s\n.SH SYNOPSIS\n",
+           title, name, command->summary);
     put_roff(synopsis);
 }
 
@@ -80,7 +80,8 @@ static void roff_item(const char *term, const char *text) {
     put_roff(text);
 }
 
-static const Markup markdown = {markdown_begin, markdown_heading, markdown_paragraph, markdown_item};
+static const Markup markdown = {markdown_begin, markdown_heading, markdown_paragraph,
+                                markdown_item};
 static const Markup roff = {roff_begin, roff_heading, roff_paragraph, roff_item};
 
 static void write_options(const Markup *markup, const Option *options) {
@@ -107,8 +108,9 @@ static void write_kinds(const Markup *markup, const Command *command) {
 
 // With `written`, which maps a list to the command that showed it, long lists stand only once.
 static void write_command(const Markup *markup, const Command *command, GHashTable *written) {
-    g_autofree char *synopsis = g_strconcat("ptrace ", command->name, command->options[0] ? " [OPTION...]" : "",
-                                            command->usage ? " " : "", command->usage, NULL);
+    g_autofree char *synopsis =
+        g_strconcat("ptrace ", command->name, command->options[0] ? " [OPTION...]" : "",
+                    command->usage ? " " : "", command->usage, NULL);
     markup->begin(command, synopsis);
     g_autofree char *details = g_strdup(command->details);
     if (details)
@@ -146,8 +148,9 @@ static void write_index_page(void) {
 
 static void write_reference(void) {
     g_autoptr(GHashTable) written = g_hash_table_new(NULL, NULL);
-    puts("# Commands\n\nThis page is the output of `ptrace manual`. A usage error exits with 2, and "
-         "any other failure with 1,\nunless the command runs a program.");
+    puts(
+        "# Commands\n\nThis page is the output of `ptrace manual`. A usage error exits with 2, and "
+        "any other failure with 1,\nunless the command runs a program.");
     for (CommandGroup group = 0; group < GROUP_COUNT; group++)
         for (size_t i = 0; command_at(i); i++)
             if (command_at(i)->group == group)

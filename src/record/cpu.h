@@ -38,4 +38,4 @@ static inline void sampled_arguments(const __u64 *values, __u64 mask, __u64 argu
 // Stores reach other CPUs in order, so only the compiler must be held back.
 #define STORE_BARRIER() __asm__ volatile("" ::: "memory")
 
-enum { MAX_INSTRUCTION_LENGTH = 15, SMALLEST_PAGE = 4096 };
+enum { MAX_INSTRUCTION_LENGTH = 15, SMALLEST_PAGE = 4096, HUGE_PAGE_SHIFT = 21 };

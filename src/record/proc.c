@@ -90,18 +90,29 @@ uint64_t proc_stat_number(pid_t pid, int field) {
     return at ? g_ascii_strtoull(at, NULL, 10) : 0;
 }
 
-uint64_t pagemap_next_present(int pagemap, uint64_t start, uint64_t end) {
-    struct page_region found;
+// 1 if a page of the category was found, 0 if none was, -1 if the kernel cannot say.
+static int find_page(int pagemap, uint64_t start, uint64_t end, uint64_t category,
+                     struct page_region *found) {
     struct pm_scan_arg scan = {sizeof scan,
                                .start = start,
                                .end = end,
-                               .vec = (uintptr_t)&found,
+                               .vec = (uintptr_t)found,
                                .vec_len = 1,
                                .max_pages = 1,
-                               .category_mask = PAGE_IS_PRESENT,
-                               .return_mask = PAGE_IS_PRESENT};
-    int count = ioctl(pagemap, PAGEMAP_SCAN, &scan);
+                               .category_mask = category,
+                               .return_mask = category};
+    return ioctl(pagemap, PAGEMAP_SCAN, &scan);
+}
+
+uint64_t pagemap_next_present(int pagemap, uint64_t start, uint64_t end) {
+    struct page_region found = {0};
+    int count = find_page(pagemap, start, end, PAGE_IS_PRESENT, &found);
     return count < 0 ? start : count ? found.start : end;
+}
+
+bool pagemap_is_huge(int pagemap, uint64_t page_start) {
+    return find_page(pagemap, page_start, page_start + 1, PAGE_IS_HUGE, &(struct page_region){0}) >
+           0;
 }
 
 char *proc_name(pid_t pid) {

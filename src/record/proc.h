@@ -37,5 +37,8 @@ bool proc_is_ptrace(pid_t pid);
 // none has. Before Linux 6.7 any may.
 uint64_t pagemap_next_present(int pagemap, uint64_t start, uint64_t end);
 
+// False where unknown.
+bool pagemap_is_huge(int pagemap, uint64_t page_start);
+
 // Joins words so that a shell would split them the same way, quoting only where it must.
 char *quote_words(char *const *words);

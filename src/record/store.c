@@ -17,7 +17,7 @@ struct Store {
     bool is_cramped;
     uint64_t ring;
     uint64_t gone; // records that have left the array, to the file or overwritten
-    uint64_t latest_clock;
+    uint64_t latest_clock, drained_to;
     uint32_t latest_task;
     Batch *batch, *spare;               // the writer may still be reading the second
     GArray *file_pages, *private_pages; // a PageArray for each file and each process: id + 1
@@ -161,6 +161,8 @@ static void forget_ended_processes(Store *store) {
 
 static void drain(Store *store, size_t count, bool may_lag) {
     write_records(store, 0, count, may_lag);
+    if (count)
+        store->drained_to = wired_at(&store->array, count - 1)->clock;
     wired_drop_oldest(&store->array, count);
     store->gone += count;
     forget_ended_processes(store);
@@ -200,13 +202,19 @@ void store_amend(Store *store, Amendment amendment) {
         Record *record = wired_at(array, at);
         if (record_task(record) == amendment.task && flags_is_reference(record_flags(record))) {
             // What had to be read was not given back.
-            record->flags = (record->flags & ~(uint64_t)RETAKEN_MASK) | amendment.flags;
+            if (amendment.flags & FLAG_MAJ)
+                record->flags &= ~(uint64_t)RETAKEN_MASK;
+            record->flags |= amendment.flags;
             record_set_duration(record, amendment.duration);
             return;
         }
     }
     if (!store->ring)
         tables_add(store->tables, TABLE_AMENDMENTS, &amendment);
+}
+
+bool store_can_retract(const Store *store, uint64_t since) {
+    return since >= store->drained_to;
 }
 
 void store_retract(Store *store, uint64_t since) {

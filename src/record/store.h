@@ -28,6 +28,8 @@ static inline uint64_t store_add(Store *store, Record record) {
 
 // Completes the task's page-in of that time, wherever it is by now.
 void store_amend(Store *store, Amendment amendment);
+// Whether none of the records from `since` on has gone to the file for good.
+bool store_can_retract(const Store *store, uint64_t since);
 // Takes back the records of void processes, from `since` on.
 void store_retract(Store *store, uint64_t since);
 

@@ -115,6 +115,16 @@ faults_in() {
     each_hook check
 }
 
+@test "a fault that gets a huge page is HUGE" {
+    check() {
+        trace -- ./scenes huge
+        equal "$(records "select count(*), sum(flags like '%HUGE%') from t" --function 'touch_first*' --space anon)" "4|4"
+    }
+    needs touches # which came with the kernel's way to ask
+    grep -qE '\[(always|madvise)' /sys/kernel/mm/transparent_hugepage/enabled || skip "needs huge pages"
+    each_hook check
+}
+
 @test "a crash keeps its status and its last fault" {
     check() {
         run -139 trace -- ./scenes crash

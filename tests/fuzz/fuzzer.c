@@ -28,13 +28,15 @@ static const char *target(void) {
 }
 
 // Without right checksums, no change would get past the framing.
-size_t LLVMFuzzerCustomMutator(uint8_t *bytes, size_t size, size_t room, G_GNUC_UNUSED unsigned seed) {
+size_t LLVMFuzzerCustomMutator(uint8_t *bytes, size_t size, size_t room,
+                               G_GNUC_UNUSED unsigned seed) {
     size = LLVMFuzzerMutate(bytes, size, room);
     BlockHeader header;
     for (size_t at = sizeof(FileHeader); !strcmp(target(), "trace") && at + sizeof header <= size;
          at += sizeof header + header.size) {
         memcpy(&header, bytes + at, sizeof header);
-        GByteArray payload = {bytes + at + sizeof header, MIN(header.size, size - at - sizeof header)};
+        GByteArray payload = {bytes + at + sizeof header,
+                              MIN(header.size, size - at - sizeof header)};
         header = block_header(header.type, header.count, &payload);
         memcpy(bytes + at, &header, sizeof header);
     }
@@ -74,7 +76,8 @@ static void read_perf_map(const char *path) {
 // Whatever an importer accepts must open whole.
 static void import_with(const Importer *importer, const char *path) {
     ImportTotals totals;
-    if (!import_file(importer, &(ImportOptions){.page_size = 4096}, path, "imported", &totals, NULL))
+    if (!import_file(importer, &(ImportOptions){.page_size = 4096}, path, "imported", &totals,
+                     NULL))
         return;
     g_autoptr(Trace) trace = trace_open("imported", NULL);
     g_assert(trace && trace->state == TRACE_WHOLE && trace->records == totals.records);

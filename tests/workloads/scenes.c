@@ -144,6 +144,16 @@ static void stall(char **argv) {
         kill(recorder, SIGCONT);
 }
 
+static void huge(__attribute__((unused)) char **argv) {
+    enum { HUGE_PAGES = 512, HUGE_SIZE = HUGE_PAGES * PAGE };
+    char *memory = fresh(5 * HUGE_PAGES, 0);
+    memory += -(size_t)memory % HUGE_SIZE;
+    prctl(PR_SET_THP_DISABLE, 0, 0, 0, 0);
+    madvise(memory, 4 * HUGE_SIZE, MADV_HUGEPAGE);
+    touch_first(memory, 4 * HUGE_PAGES);
+    let_sweeps_pass();
+}
+
 static void crash(__attribute__((unused)) char **argv) {
     touch_first((char *)PAGE, 1);
 }
@@ -155,7 +165,7 @@ int main(int argc, char **argv) {
     } scenes[] = {{"family", family},       {"child", child},        {"populate", populate},
                   {"threads", threads},     {"copy", copy_on_write}, {"remap", remap},
                   {"give-back", give_back}, {"evict", evict},        {"stall", stall},
-                  {"crash", crash}};
+                  {"huge", huge},           {"crash", crash}};
     prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
     for (size_t i = 0; argc > 1 && i < sizeof scenes / sizeof *scenes; i++)
         if (!strcmp(argv[1], scenes[i].name))

@@ -102,9 +102,24 @@ bool is_in_sample(const Scene *scene, const Mapping *mapping, uint64_t address) 
                            mapping_offset_of(mapping, address) >> scene->page_shift);
 }
 
+// A fault's event comes before the kernel has chosen a page, so we look later at what it chose.
+void check_page_size(Scene *scene, Thread *thread) {
+    if (!thread->fault.is_open || !thread->fault.may_be_huge)
+        return;
+    thread->fault.may_be_huge = false;
+    Tracee *process = thread->process;
+    uint32_t *is_small =
+        page_array_cell(&process->small_blocks, thread->fault.address >> HUGE_PAGE_SHIFT);
+    *is_small = *is_small ||
+                !pagemap_is_huge(tracee_pagemap(process), page_start(scene, thread->fault.address));
+    if (!*is_small)
+        store_amend(scene->store, (Amendment){thread->row, FLAG_HUGE, thread->fault.clock});
+}
+
 void on_fault(Scene *scene, const SampleEvent *fault) {
     scene->counts.faults++;
     Thread *thread = thread_of(scene, &fault->event);
+    check_page_size(scene, thread);
     bool follows = thread->fault.is_open && fault->address >> scene->page_shift ==
                                                 (thread->fault.address >> scene->page_shift) + 1;
     thread->fault.run = follows ? thread->fault.run + 1 : 0;
@@ -127,6 +142,7 @@ void on_fault(Scene *scene, const SampleEvent *fault) {
     NamedStack named = name_stack(scene, thread, fault);
     flags |= named.scavenger || thread->is_scavenger ? FLAG_SCAV : 0;
     thread->fault.address = fault->address;
+    thread->fault.may_be_huge = !mapping->file && !(flags & FLAG_WRITE);
     // The kernel calls it major when it fetches a page that only we sent away.
     thread->fault.is_open = (~flags & (FLAG_REF | FLAG_PRIVATE)) != 0;
     thread->fault.clock = store_add(

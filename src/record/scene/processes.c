@@ -1,6 +1,9 @@
 // Follows processes and threads from fork through exec to exit.
 #include "src/record/scene/state.h"
 
+#include <fcntl.h>
+#include <unistd.h>
+
 Tracee *find_process(const Scene *scene, pid_t pid) {
     return g_hash_table_lookup(scene->processes, GINT_TO_POINTER(pid));
 }
@@ -18,11 +21,22 @@ void tracee_free(Tracee *process) {
     address_space_free(process->space);
     address_space_free(process->labels);
     page_array_clear(&process->pages);
+    page_array_clear(&process->small_blocks);
+    if (process->pagemap >= 0)
+        close(process->pagemap);
     call_sites_free(process->sites);
     g_ptr_array_unref(process->threads);
     if (process->look.mappings)
         g_array_unref(process->look.mappings);
     g_free(process);
+}
+
+int tracee_pagemap(Tracee *process) {
+    if (process->pagemap < 0) {
+        g_autofree char *path = g_strdup_printf("/proc/%d/pagemap", process->pid);
+        process->pagemap = open(path, O_RDONLY | O_CLOEXEC);
+    }
+    return process->pagemap;
 }
 
 void scene_thread_free(Thread *thread) {
@@ -58,6 +72,7 @@ static Tracee *begin_process(Scene *scene, Process row, Role role, AddressSpace 
                    ? 0
                    : tables_add(scene->tables, TABLE_PROCESSES, &row),
         .role = role,
+        .pagemap = -1,
         .threads = g_ptr_array_new(),
         .space = space,
         .named = namer_process_begin(scene->namer, (pid_t)row.pid, space),
@@ -146,6 +161,7 @@ static Tracee *fork_process(Scene *scene, Tracee *parent, pid_t pid, StringId na
                                   address_space_copy(parent->space));
     child->labels = parent->labels ? address_space_copy(parent->labels) : NULL;
     child->is_forked = true;
+    parent->is_forked = false;
     child->is_paused = parent->is_paused;
     child->calls_were_hidden = parent->calls_were_hidden;
     child->heap_start = parent->heap_start;
@@ -187,11 +203,12 @@ void on_exec(Scene *scene, const TextEvent *exec) {
     begin_thread(scene, process, process->pid, name);
 }
 
-// The shell's fork that became a ptrace command goes too, since it did nothing else.
+// The shell's fork that became a ptrace command goes too, if it did nothing else.
 void tracee_hide(Scene *scene, Tracee *process) {
     Process *row = change_row(scene, process);
     row->pid = 0;
-    if (process->is_forked && row->parent) {
+    if (process->is_forked && row->parent &&
+        store_can_retract(scene->store, tables_process(scene->tables, row->parent)->start)) {
         row = tables_change(scene->tables, TABLE_PROCESSES, row->parent);
         row->pid = 0;
     }

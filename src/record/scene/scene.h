@@ -34,8 +34,8 @@ void scene_preload(Scene *scene, const char *path, int fd);
 // Notes what is resident of a file that was just evicted, so that all that comes in is seen.
 void scene_evicted(Scene *scene, int fd);
 
-// An EventHandler.
-void scene_event(void *scene, const Event *event);
+// An EventHandler, whose context is the scene.
+void scene_event(void *context, const Event *event);
 // Looks for pages that have come or gone without a fault, and adds events for them to the queue.
 void scene_sweep(Scene *scene, Queue *queue);
 // Notes what the trace lacks, now that no more events will come.

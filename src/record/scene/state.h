@@ -29,12 +29,14 @@ typedef struct {
     NamedProcess *named;
     PageArray pages;        // PAGE_* for each virtual page
     bool awaits_executable; // between exec and its first file mapping
-    bool is_forked;         // and has mapped no executable of its own since
+    bool is_forked;         // and has neither forked nor mapped an executable since
     bool calls_shown, calls_were_hidden;
     uint64_t heap_start, executable_end;
     uint32_t executable;
     Mapping latest_anonymous; // a range known to hold anonymous pieces of these traits alone
     Look look;
+    int pagemap;            // or -1
+    PageArray small_blocks; // for each place of a huge page, whether it was found to hold none
     bool is_paused;
     CallSites *sites; // or NULL
 } Tracee;
@@ -51,6 +53,7 @@ typedef struct {
         uint64_t clock, address;
         uint32_t run; // of minor faults on successive pages, before this one
         bool is_open; // it has a record, and its end has not been seen
+        bool may_be_huge;
     } fault;
     CallStack *calls; // the instrumented ones, or NULL
 } Thread;
@@ -132,11 +135,13 @@ Tracee *find_process(const Scene *scene, pid_t pid);
 // Takes in a thread or process that it does not know.
 Thread *thread_of(Scene *scene, const Event *event);
 void tracee_free(Tracee *process);
+// Opened when first wanted; -1 once the process is gone.
+int tracee_pagemap(Tracee *process);
 void tracee_hide(Scene *scene, Tracee *process);
-void on_fork(Scene *scene, const ForkEvent *event);
-void on_exec(Scene *scene, const TextEvent *event);
-void on_rename(Scene *scene, const TextEvent *event);
-void on_command(Scene *scene, const TextEvent *event);
+void on_fork(Scene *scene, const ForkEvent *fork);
+void on_exec(Scene *scene, const TextEvent *exec);
+void on_rename(Scene *scene, const TextEvent *rename);
+void on_command(Scene *scene, const TextEvent *command);
 void on_exit_of_thread(Scene *scene, const Event *event);
 
 // mappings.c
@@ -158,15 +163,15 @@ void unmap_range(Scene *scene, Tracee *process, uint64_t start, uint64_t end, Gi
 void give_back(Scene *scene, Tracee *process, uint64_t start, uint64_t end, GivenBack how);
 void name_thread_stack(Scene *scene, Thread *thread, uint64_t sp);
 void unname_thread_stack(Scene *scene, Thread *thread);
-void on_map(Scene *scene, const MapEvent *event);
+void on_map(Scene *scene, const MapEvent *map);
 // A copy of the mapping, narrowed or widened to that range.
-Mapping part_of(const Scene *scene, uint32_t mapping, uint64_t start, uint64_t end);
+Mapping part_of(const Scene *scene, uint32_t id, uint64_t start, uint64_t end);
 Space anonymous_space(uint32_t traits);
 Space mapping_space(const Scene *scene, uint32_t mapping);
 
 // calls.c
-void on_call(Scene *scene, const CallEvent *event);
-void on_return(Scene *scene, const CallEvent *event);
+void on_call(Scene *scene, const CallEvent *call);
+void on_return(Scene *scene, const CallEvent *call);
 
 // inference.c
 // The mapping of a fault's address; adds FLAG_INFERRED if that is only the likeliest one.
@@ -185,8 +190,10 @@ uint32_t labelled_page(Scene *scene, uint32_t process_row, uint32_t mapping, uin
 // Whether the page is one of those that the recording watches.
 bool is_in_sample(const Scene *scene, const Mapping *mapping, uint64_t address);
 NamedStack name_stack(Scene *scene, const Thread *thread, const SampleEvent *sample);
-void on_fault(Scene *scene, const SampleEvent *event);
-void on_major_end(Scene *scene, const SampleEvent *event);
+// Flags the thread's latest fault, which must have ended, if it got a huge page.
+void check_page_size(Scene *scene, Thread *thread);
+void on_fault(Scene *scene, const SampleEvent *fault);
+void on_major_end(Scene *scene, const SampleEvent *end);
 
 // ticks.c
 void on_tick(Scene *scene, const SampleEvent *tick);
@@ -212,7 +219,7 @@ void known_file_free(KnownFile *file);
 GHashTable *file_keys_new(GDestroyNotify free_value);
 
 // sweeps.c
-void sweeps_watch(Scene *scene, KnownFile *file, uint32_t mapping);
+void sweeps_watch(Scene *scene, KnownFile *file, uint32_t id);
 void sweeps_stop(KnownFile *file);
-void on_residency(Scene *scene, const ResidencyEvent *event);
-void on_swapped(Scene *scene, const SampleEvent *event);
+void on_residency(Scene *scene, const ResidencyEvent *change);
+void on_swapped(Scene *scene, const SampleEvent *swapped);

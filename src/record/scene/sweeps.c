@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 enum { MAX_SWEPT_PAGES = 1 << 22, PAGES_AT_ONCE = 4096 };
-static const uint64_t PAGEMAP_SWAPPED = 1ULL << 62;
+static const uint64_t PAGEMAP_SWAPPED = 1ULL << 62, FAULT_SETTLED = 100 * MILLISECOND;
 
 static uint64_t swept_pages(uint64_t size) {
     return MIN(pages_in_bytes(size), MAX_SWEPT_PAGES);
@@ -121,7 +121,8 @@ static bool visit_file(KnownFile *file, Queue *queue) {
     if (swept_pages(status.st_size) > file->residency.pages &&
         !widen(file, swept_pages(status.st_size)))
         sweeps_stop(file);
-    sweep_file(file, queue);
+    else
+        sweep_file(file, queue);
     return true;
 }
 
@@ -149,16 +150,20 @@ static void sweep_swap(Scene *scene, Queue *queue) {
     GHashTableIter all;
     g_hash_table_iter_init(&all, scene->processes);
     for (Tracee *process; g_hash_table_iter_next(&all, NULL, (void **)&process);) {
-        g_autofree char *path = g_strdup_printf("/proc/%d/pagemap", process->pid);
-        SwapSweep sweep = {scene, process, queue, open(path, O_RDONLY | O_CLOEXEC)};
-        if (sweep.pagemap < 0)
-            continue;
+        SwapSweep sweep = {scene, process, queue, tracee_pagemap(process)};
         page_array_visit(&process->pages, 0, UINT64_MAX, sweep_cells, &sweep);
-        close(sweep.pagemap);
     }
 }
 
+// A thread's next fault does this too, but its last may have no next for a long time.
+static void check_settled_fault(G_GNUC_UNUSED void *tid, void *thread, void *context) {
+    Scene *scene = context;
+    if (scene->origin + ((Thread *)thread)->fault.clock + FAULT_SETTLED < clock_now())
+        check_page_size(scene, thread);
+}
+
 void scene_sweep(Scene *scene, Queue *queue) {
+    g_hash_table_foreach(scene->threads, check_settled_fault, scene);
     for (unsigned i = scene->swept->len; i--;)
         if (!visit_file(scene->swept->pdata[i], queue))
             g_ptr_array_remove_index_fast(scene->swept, i);
