@@ -90,7 +90,7 @@ is_balanced() {
 @test "faults land on the call that took them, also an inlined one" {
     trace_calls faults 500
     for function in toucher inlined_toucher filler leaf; do
-        counts+=("$(cost page_ins $function --space anon)")
+        counts+=("$(cost page_ins "$function" --space anon)")
     done
     equal "${counts[*]}" "500 500 500 "
     equal "$(sql 'select function, inclusive_page_ins from t' ptrace report tree --space anon --match memset --root main | xargs)" \
@@ -155,9 +155,9 @@ is_balanced() {
     equal "$(./pausing pause)" "0 0"
     equal "$(ptrace run --calls -- ./pausing pause)" "1 1"
     for function in before_pause in_pause after_pause; do
-        counts+=("$(cost 'calls, inclusive_page_ins / 100' $function)")
+        costs+=("$(cost 'calls, inclusive_page_ins / 100' "$function")")
     done
-    equal "${counts[*]}" "1|1  1|3"
+    equal "${costs[*]}" "1|1  1|3"
     elapsed=$(sql 'select elapsed_ns from t' ptrace report summary)
     between "$(cost inclusive_real_ns main)" 1 $((elapsed - 200000000))
     contains "$(ptrace report)" "paused its recording"

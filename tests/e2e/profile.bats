@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# shellcheck disable=SC2154,SC2016
+# shellcheck disable=SC2154,SC2016,SC2030,SC2031
 load common
 
 # per_cent COLUMN FUNCTION OPTION...
@@ -147,7 +147,7 @@ build_unaware() {
 }
 
 touched() {
-    sql 'select page_ins from t where function = "touch_pages"' ptrace report functions "$@"
+    sql 'select page_ins from t where function = "touch_pages"' ptrace report functions
 }
 
 @test "a program linked with ptrac-auto.o behaves as before, and traces or profiles itself" {

@@ -9,7 +9,7 @@ static volatile long sink;
 }
 
 [[gnu::noinline]] void after_catch() {
-    volatile char large[2000] = {};
+    volatile unsigned char large[2000] = {};
     sink = large[sink % 2000];
 }
 
