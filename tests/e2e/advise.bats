@@ -143,11 +143,13 @@ bytes_read() {
     action=$(finding prefetch action) before=$(finding prefetch before)
     eval "${action%%;*}"
     evict program
+    ./program >/dev/null
     local cold
-    cold=$(usage %I ./program)
+    cold=$(resident program)
     evict program
-    # shellcheck disable=SC2086
-    between "$(usage %I ${action#*start with: })" 1 $((cold / 5))
+    ${action#*start with: } >/dev/null
+    # How far it gets ahead of the program depends on the scheduler.
+    between "$(resident program)" 1 $((cold * 3 / 4))
     evict program
     ptrace prefetch start.list
     between "$(usage %F ./program)" 0 $((before / 20))

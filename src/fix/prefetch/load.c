@@ -12,7 +12,7 @@
 // and still reports success. The default readahead is this much.
 enum { CHUNK = 128 << 10 };
 // A command that overtakes the requests sets off readahead, which reads far more than the list.
-enum { HEAD_START = 16 << 20 };
+enum { HEAD_START = 2 << 20 };
 enum { MOST_OPEN = 256, CLOSED = -1, SKIPPED = -2 };
 #define NANOSECONDS 1000000000ULL
 
