@@ -1,4 +1,5 @@
 #include "src/cli/again.h"
+#include "src/cli/child.h"
 #include "src/cli/recording.h"
 #include "src/meter/preload.h"
 #include "src/meter/trial.h"
@@ -7,55 +8,7 @@
 #include "src/record/service.h"
 #include "src/record/session.h"
 
-#include <signal.h>
 #include <string.h>
-#include <sys/signalfd.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
-static const int relayed[] = {SIGCHLD, SIGINT,  SIGQUIT, SIGTERM, SIGHUP,  SIGUSR1, SIGUSR2,
-                              SIGALRM, SIGTSTP, SIGTTIN, SIGTTOU, SIGPIPE, 0};
-
-typedef struct {
-    pid_t pid;
-    bool is_suspending, has_ended;
-    int status;
-    struct rusage usage;
-} Child;
-
-static bool is_job_stop(int signal) {
-    return signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU;
-}
-
-// The shell waits for us, not for the program, so we stop when the program has.
-static void stop_with(const Child *child) {
-    sigset_t stop;
-    sigemptyset(&stop);
-    sigaddset(&stop, SIGTSTP);
-    raise(SIGTSTP);
-    sigprocmask(SIG_UNBLOCK, &stop, NULL);
-    sigprocmask(SIG_BLOCK, &stop, NULL);
-    kill(child->pid, SIGCONT);
-}
-
-static void take_signal(Child *child, int signals) {
-    struct signalfd_siginfo signal;
-    if (read(signals, &signal, sizeof signal) != sizeof signal)
-        return;
-    child->is_suspending |= is_job_stop((int)signal.ssi_signo);
-    // What the terminal or the program sent to the whole group has reached it already.
-    if (signal.ssi_code <= SI_USER && signal.ssi_pid != (uint32_t)child->pid &&
-        signal.ssi_pid != (uint32_t)getpid())
-        kill(child->pid, (int)signal.ssi_signo);
-    int status;
-    if (wait4(child->pid, &status, WNOHANG | WUNTRACED, &child->usage) != child->pid)
-        return;
-    child->has_ended = !WIFSTOPPED(status);
-    child->status = shell_status(status);
-    if (WIFSTOPPED(status) && (child->is_suspending || is_job_stop(WSTOPSIG(status))))
-        stop_with(child);
-    child->is_suspending = false;
-}
 
 static bool record_to_end(Recorder *recorder, Child *child, int signals, int listener,
                           GError **error) {
@@ -64,7 +17,7 @@ static bool record_to_end(Recorder *recorder, Child *child, int signals, int lis
     while (is_sound && !child->has_ended) {
         is_sound = service_run(&service, signals, error) == SERVED_SIGNAL;
         if (is_sound)
-            take_signal(child, signals);
+            child_take_signal(child, signals);
     }
     session_unlisten(listener);
     if (child->has_ended)
@@ -117,7 +70,7 @@ static int run(const Invocation *invocation, GError **error) {
     if ((follows_calls && !preload_hooks(recorder_step_pool(recorder), error)) ||
         !launch_prepare(&launch, argv, recorder_tracer(recorder), error))
         return STATUS_OWN_FAILURE;
-    int signals = take_signals(relayed);
+    int signals = child_signals();
     if (!recorder_attach(recorder, launch.pid, -1, ATTACH_BEFORE_EXEC, error)) {
         launch_abandon(&launch);
         return STATUS_OWN_FAILURE;
@@ -137,7 +90,7 @@ static int run(const Invocation *invocation, GError **error) {
         return child.status;
     }
     while (!child.has_ended)
-        take_signal(&child, signals);
+        child_take_signal(&child, signals);
     g_prefix_error(error, "%s ran to its end with status %d, but its trace is cut short: ", *argv,
                    child.status);
     return STATUS_OWN_FAILURE;
