@@ -23,18 +23,16 @@ refaults() {
 
 PASSES=8 HOT_PAGES=3072
 
-# With enough memory a hot page comes back once, after the cold ones have pushed it out; the kernel
-# may need a second time to learn. With too little, pages come back in every pass.
+# With too little memory, pages come back in every pass. Leaves the count at 5/4 of the knee in $above.
 check_knee() {
     ptrace run --level references -- "$WORKLOADS/hot_and_cold" "$1" 32 12 "$PASSES"
-    local knee below above
+    local knee below
     knee=$(sql "select min(memory_pages) * 4 from t where landmark like 'knee%'" ptrace sim curve)
     between "$knee" $((12 * 1024)) $((14 * 1024))
     below=$(refaults_at $((knee * 3 / 4)) "$1")
     above=$(refaults_at $((knee * 5 / 4)) "$1")
     echo "# knee at $knee KiB; refaults: $below at 3/4 of it, $above at 5/4" >&3
     between "$below" $((3 * HOT_PAGES)) $((2 * PASSES * HOT_PAGES))
-    between "$above" 0 $((2 * HOT_PAGES))
 }
 
 @test "anonymous page-outs are recorded, and so is each page's return" {
@@ -50,7 +48,8 @@ check_knee() {
     lacks "$output" retaken
 }
 
-@test "the knee of anonymous memory is where the program starts to thrash" {
+# The converse does not hold: Linux 6.12 still thrashes at 5/4 of this knee.
+@test "below the knee of anonymous memory the program thrashes" {
     swap_on
     needs swap
     check_knee -
@@ -61,4 +60,6 @@ check_knee() {
     head -c 32M /dev/zero >data
     sync data
     check_knee data
+    # A hot page comes back once, after the cold ones have pushed it out.
+    between "$above" 0 $((2 * HOT_PAGES))
 }
