@@ -27,7 +27,8 @@ static inline size_t idmap_home(const IdMap *map, uint64_t key) {
 
 // Starts to fetch the key's slot, for a look-up that comes a little later.
 static inline void idmap_prefetch(const IdMap *map, uint64_t key) {
-    __builtin_prefetch(map->slots + idmap_home(map, key));
+    if (map->slots)
+        __builtin_prefetch(map->slots + idmap_home(map, key));
 }
 
 // The key's slot, or the empty one where it belongs. The map must not be empty.

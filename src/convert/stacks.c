@@ -50,7 +50,7 @@ GArray *stacks_count(const Query *query, GError **error) {
 }
 
 uint32_t stacks_main_events(const GArray *counts, const Filter *filter) {
-    if (filter->events)
+    if (filter && filter->events)
         return filter->events;
     uint32_t present = 0;
     for (unsigned i = 0; i < counts->len; i++)
