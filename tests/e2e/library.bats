@@ -199,7 +199,7 @@ recorder_of() {
     equal "$(readelf -d "$BUILD/libptrac.so" | grep NEEDED | grep -cvE 'libc\.so|ld-linux')" 0
     for names in "$(nm -D --defined-only "$BUILD/libptrac.so")" "$(nm -g --defined-only "$BUILD/libptrac.a")"; do
         contains "$names" ptrac_on
-        run -1 grep -vE ' (ptrac_|PTRAC_|__cyg_profile_func_)|^$|:$' <<<"$names"
+        run -1 grep -vE ' (A |ptrac_|__cyg_profile_func_)|^$|:$' <<<"$names"
     done
 }
 
