@@ -2,6 +2,7 @@
 
 #include "src/record/clock.h"
 #include "src/record/evict.h"
+#include "src/record/members.h"
 #include "src/record/source/pipe.h"
 #include "src/record/sources.h"
 
@@ -153,6 +154,13 @@ static void connect_sources(Recorder *recorder) {
     scene_advise(recorder->scene, recorder->sources.faults);
 }
 
+// At its first fault it may be too late: a process that ends soon after is gone from /proc.
+static void adopt_members(Scene *scene, int cgroup) {
+    g_autoptr(GArray) members = members_of(cgroup);
+    for (unsigned i = 0; i < members->len; i++)
+        scene_adopt(scene, g_array_index(members, pid_t, i), ROLE_TRACED);
+}
+
 bool recorder_attach(Recorder *recorder, pid_t pid, int cgroup, AttachMode mode, GError **error) {
     static const Role roles[] = {[ATTACH_BEFORE_EXEC] = ROLE_COMMAND,
                                  [ATTACH_SHELL] = ROLE_LAUNCHER,
@@ -179,6 +187,8 @@ bool recorder_attach(Recorder *recorder, pid_t pid, int cgroup, AttachMode mode,
         sources_enable(&recorder->sources, true);
     if (pid)
         scene_adopt(recorder->scene, pid, roles[mode]);
+    else
+        adopt_members(recorder->scene, cgroup);
     recorder->writing.due = recorder->origin + WRITING.interval;
     return (!recorder->supervisor || supervisor_attach(recorder->supervisor, pid, mode, error)) &&
            writer_write(recorder->writer, NULL, error);
