@@ -52,6 +52,8 @@ static bool explain_refusal(const Target *target, GError **error) {
         remedy = "the kernel lacks CONFIG_PERF_EVENTS, or a seccomp filter hides it";
     else if (cause != EACCES && cause != EPERM)
         return false;
+    else if (!geteuid() && paranoia > 2 && cause == EACCES) // Debian's 3 wants CAP_SYS_ADMIN
+        remedy = "allow it on the container's host with 'sudo sysctl kernel.perf_event_paranoid=2'";
     else if (geteuid() && paranoia > 2)
         remedy = "allow it with 'sudo sysctl kernel.perf_event_paranoid=2'";
     else if (proc_status_number(getpid(), "Seccomp") > 0)
