@@ -180,7 +180,7 @@ uint32_t mapping_of_fault(Scene *scene, Thread *thread, const SampleEvent *fault
 bool begins_heap(Tracee *process, Mapping *mapping);
 
 // labels.c
-void on_label(Scene *scene, const LabelEvent *event);
+void on_label(Scene *scene, const LabelEvent *label);
 void labels_remove(Tracee *process, uint64_t start, uint64_t end);
 // The mapping, under the name that the program gave to that byte, or to any byte of that page.
 uint32_t labelled_address(Scene *scene, Tracee *process, uint32_t mapping, uint64_t address);
