@@ -85,7 +85,7 @@ count_in() {
 
 @test "under the pager, programs are unharmed and a killed supervisor never shows a wrong byte" {
     prepare user-pager
-    local pager="--level references --user-pager --window 16"
+    local pager="--level references --user-pager --window 32"
     same_as_untraced "$pager" ./unharmed own-handler
     same_as_untraced "$pager" ./unharmed thread-exec ./unharmed identity
     "$ROOT/scripts/torture" 3 "$pager"

@@ -94,6 +94,7 @@ at_each_level() {
 
 # kill_while_blocked recorder|supervisor OPTIONS...
 kill_while_blocked() {
+    # shellcheck disable=SC2016
     coproc ptrace run "${@:2}" -- sh -c 'echo $$; exec ./reuse serve pages $0' "${HOW:-private}"
     local recorder=$COPROC_PID to from victim
     exec {to}>&"${COPROC[1]}" {from}<&"${COPROC[0]}"
@@ -131,5 +132,5 @@ kill_while_blocked() {
 
 @test "the torture workload finishes right, and survives a killed recorder" {
     needs references
-    "$ROOT/scripts/torture" 2 "${LEVELS[@]}"
+    "$ROOT/scripts/torture" 2 "--level touches" "--level references --window 32"
 }

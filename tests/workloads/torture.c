@@ -119,7 +119,7 @@ static void check_all(Actor *actor) {
 }
 
 static void reap(pid_t child) {
-    int status;
+    int status = 0;
     MUST(child > 0 && TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) == child);
     if (WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL)
         raise(SIGKILL);

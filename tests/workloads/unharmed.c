@@ -58,12 +58,11 @@ static void own_handler(void) {
 static pid_t start_pest(void) {
     signal(SIGUSR1, SIG_IGN);
     pid_t parent = getpid(), pest = fork();
-    for (int i = 0; !pest; i++) {
-        if (kill(parent, (int[]){SIGWINCH, SIGUSR1, SIGCHLD, SIGCONT}[i % 4]))
-            _exit(0);
+    if (pest)
+        return pest;
+    for (int i = 0; !kill(parent, (int[]){SIGWINCH, SIGUSR1, SIGCHLD, SIGCONT}[i % 4]); i++)
         usleep(5000);
-    }
-    return pest;
+    _exit(0);
 }
 
 static void wait_with_timeouts(void) {
