@@ -10,7 +10,7 @@ Coder *coder_new(void);
 void coder_free(Coder *coder);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Coder, coder_free)
 
-// In haste it compresses three times as fast, and less well.
+// In haste it compresses faster, and less well.
 void coder_set_haste(Coder *coder, bool is_hasty);
 
 // `width` is the size of an element of `values`, 4 or 8. NULL stands for zeros.

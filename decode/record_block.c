@@ -44,37 +44,26 @@ static uint64_t *places_in_pages(const Tables *tables, const Batch *batch) {
     return places;
 }
 
-RecordDraft record_block_draft(const Tables *tables, const Batch *batch, uint64_t *latest) {
-    RecordDraft draft = {batch, summarise_flags(batch->flags, batch->count),
-                         rising_times(batch, latest)};
-    if (draft.summary.events & (1 << EVENT_IN | 1 << EVENT_OUT))
-        draft.places = places_in_pages(tables, batch);
-    draft.summary.first_time = draft.times ? draft.times[0] : 0;
-    draft.summary.last_time = draft.times ? *latest : 0;
-    return draft;
-}
-
-void record_block_append(Coder *coder, GByteArray *out, RecordDraft *draft) {
-    const Batch *batch = draft->batch;
-    const BlockSummary *summary = &draft->summary;
+void record_block_append(Coder *coder, GByteArray *out, const Tables *tables, const Batch *batch,
+                         uint64_t *latest) {
     uint32_t count = batch->count;
-    const uint64_t head[] = {summary->flags,      summary->events,    summary->retaken,
-                             summary->first_time, summary->last_time, STORED_COLUMNS};
+    g_autofree uint64_t *times = rising_times(batch, latest);
+    BlockSummary summary = summarise_flags(batch->flags, count);
+    bool has_pages = summary.events & (1 << EVENT_IN | 1 << EVENT_OUT);
+    g_autofree uint64_t *places = has_pages ? places_in_pages(tables, batch) : NULL;
+    const uint64_t head[] = {summary.flags,        summary.events,      summary.retaken,
+                             times ? times[0] : 0, times ? *latest : 0, STORED_COLUMNS};
     for (size_t i = 0; i < G_N_ELEMENTS(head); i++)
         append_varint(out, head[i]);
-    coder_set_haste(coder, record_block_is_urgent(draft));
     column_append(coder, out, batch->page, 4, count);
     column_append(coder, out, batch->flags, 4, count);
-    column_append(coder, out, draft->times, 8, count);
+    column_append(coder, out, times, 8, count);
     column_append(coder, out, batch->mapping, 4, count);
-    column_append(coder, out, draft->places ? draft->places : batch->address, 8, count);
+    column_append(coder, out, has_pages ? places : batch->address, 8, count);
     column_append(coder, out, batch->task, 4, count);
     column_append(coder, out, batch->stack, 4, count);
     column_append(coder, out, batch->duration, 8, count);
     column_append(coder, out, batch->datum, 4, count);
-    coder_set_haste(coder, false);
-    g_clear_pointer(&draft->times, g_free);
-    g_clear_pointer(&draft->places, g_free);
 }
 
 BlockSummary record_block_summary(Cursor *payload) {

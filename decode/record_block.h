@@ -19,22 +19,9 @@ typedef struct {
     uint64_t first_serial;
 } RecordBlock;
 
-// A batch, and all that must be worked out from the tables before it is compressed.
-typedef struct {
-    const Batch *batch;
-    BlockSummary summary;
-    uint64_t *times, *places;
-} RecordDraft;
-
 // `latest` is the latest time stored so far; earlier times are raised to it.
-RecordDraft record_block_draft(const Tables *tables, const Batch *batch, uint64_t *latest);
-// Uses the draft up. It may run on another thread.
-void record_block_append(Coder *coder, GByteArray *out, RecordDraft *draft);
-
-// Calls come a hundred times faster than faults, and their program waits for the recorder.
-static inline bool record_block_is_urgent(const RecordDraft *draft) {
-    return draft->summary.events >> EVENT_ENTER & 1;
-}
+void record_block_append(Coder *coder, GByteArray *out, const Tables *tables, const Batch *batch,
+                         uint64_t *latest);
 
 BlockSummary record_block_summary(Cursor *payload);
 

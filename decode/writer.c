@@ -24,8 +24,6 @@ struct Writer {
     GByteArray *payload, *unwritten;
     uint32_t stored_strings, stored_rows[TABLE_COUNT];
     uint64_t latest_time;
-    RecordDraft draft;
-    GThread *compressor; // while it runs, the draft, the coder and the payload are its own
 };
 
 static bool cannot_write(const Writer *writer, GError **error) {
@@ -105,8 +103,6 @@ static void close_if_open(int *fd) {
 void writer_free(Writer *writer) {
     if (!writer)
         return;
-    if (writer->compressor)
-        g_thread_join(writer->compressor);
     if (writer->temporary)
         unlink(writer->temporary);
     close_if_open(&writer->fd);
@@ -186,17 +182,7 @@ static void add_table_blocks(Writer *writer, TableId table) {
         g_array_set_size(tables->rows[table], 0);
 }
 
-static void *compress(void *argument) {
-    Writer *writer = argument;
-    record_block_append(writer->coder, writer->payload, &writer->draft);
-    return NULL;
-}
-
-static bool write_batch(Writer *writer, const Batch *batch, bool may_lag, GError **error) {
-    if (writer->compressor) {
-        g_thread_join(g_steal_pointer(&writer->compressor));
-        end_block(writer, BLOCK_RECORDS, writer->draft.batch->count);
-    }
+bool writer_write(Writer *writer, const Batch *batch, GError **error) {
     while (writer->stored_strings < writer->tables->strings->len) {
         uint32_t count =
             strings_block_append(writer->payload, writer->tables, writer->stored_strings);
@@ -205,24 +191,12 @@ static bool write_batch(Writer *writer, const Batch *batch, bool may_lag, GError
     }
     for (TableId table = 0; table < TABLE_COUNT; table++)
         add_table_blocks(writer, table);
-    if (!batch || !batch->count)
-        return write_out(writer, error);
-    writer->draft = record_block_draft(writer->tables, batch, &writer->latest_time);
-    if (may_lag && record_block_is_urgent(&writer->draft))
-        writer->compressor = g_thread_try_new("ptrace-compress", compress, writer, NULL);
-    if (!writer->compressor) {
-        compress(writer);
+    if (batch && batch->count) {
+        record_block_append(writer->coder, writer->payload, writer->tables, batch,
+                            &writer->latest_time);
         end_block(writer, BLOCK_RECORDS, batch->count);
     }
     return write_out(writer, error);
-}
-
-bool writer_write(Writer *writer, const Batch *batch, GError **error) {
-    return write_batch(writer, batch, false, error);
-}
-
-bool writer_write_soon(Writer *writer, const Batch *batch, GError **error) {
-    return write_batch(writer, batch, true, error);
 }
 
 bool writer_finish(Writer *writer, GError **error) {

@@ -26,8 +26,5 @@ uint32_t writer_add_page(Writer *writer, const Page *page);
 // Stores what is new in the tables, then the records, if any. A NULL column stores zeros, except
 // that a NULL `address` means the start of each page (and then `page_number` may be NULL too).
 bool writer_write(Writer *writer, const Batch *batch, GError **error);
-// The same, but another thread may compress the records, which then reach the file at the next
-// write. Leave the batch alone until that has returned, and free the writer first.
-bool writer_write_soon(Writer *writer, const Batch *batch, GError **error);
 // Marks the trace as whole.
 bool writer_finish(Writer *writer, GError **error);

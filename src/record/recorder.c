@@ -50,8 +50,7 @@ static void describe(Recorder *recorder) {
         .level = level->level,
         .stacks = options->stacks,
         .page_size = getpagesize(),
-        .traits = (options->follows_calls ? TRAIT_CALLS : 0) |
-                  (level->holder ? TRAIT_ANON_REUSE : 0) | (level->report_reads ? TRAIT_READS : 0),
+        .traits = (level->holder ? TRAIT_ANON_REUSE : 0) | (level->report_reads ? TRAIT_READS : 0),
         .command = tables_intern_string(recorder->tables, options->command),
         .options = tables_intern_string(recorder->tables, options->typed_options),
         .directory = tables_intern_string(recorder->tables, directory),
@@ -89,9 +88,9 @@ void recorder_free(Recorder *recorder) {
     sources_clear(&recorder->sources);
     scene_free(recorder->scene);
     step_log_free(recorder->steps);
-    writer_free(recorder->writer);
     store_free(recorder->store);
     namer_free(recorder->namer);
+    writer_free(recorder->writer);
     tables_free(recorder->tables);
     g_free(recorder);
 }

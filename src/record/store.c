@@ -19,7 +19,7 @@ struct Store {
     uint64_t gone; // records that have left the array, to the file or overwritten
     uint64_t latest_clock, drained_to;
     uint32_t latest_task;
-    Batch *batch, *spare;               // the writer may still be reading the second
+    Batch *batch;
     GArray *file_pages, *private_pages; // a PageArray for each file and each process: id + 1
     GArray *paged_processes;            // those with private pages
     GError *failure;
@@ -44,8 +44,6 @@ Store *store_new(Tables *tables, Namer *namer, Writer *writer, uint64_t ring, GE
                      .is_cramped = array.capacity < capacity || !array.is_locked,
                      .ring = MIN(ring, array.capacity),
                      .batch = batch_new(COLUMNS_WRITTEN),
-                     .spare = tables_info(tables)->traits & TRAIT_CALLS ? batch_new(COLUMNS_WRITTEN)
-                                                                        : NULL,
                      .file_pages = page_arrays_new(),
                      .private_pages = page_arrays_new(),
                      .paged_processes = g_array_new(false, false, sizeof(uint32_t))};
@@ -57,7 +55,6 @@ void store_free(Store *store) {
         return;
     wired_clear(&store->array);
     batch_free(store->batch);
-    batch_free(store->spare);
     g_array_unref(store->file_pages);
     g_array_unref(store->private_pages);
     g_array_unref(store->paged_processes);
@@ -127,23 +124,15 @@ static void decode_records(Store *store, size_t first) {
     store->latest_task = latest_task;
 }
 
-static bool write_batch(Store *store, bool may_lag) {
-    Batch *batch = store->batch;
-    if (!may_lag || !store->spare)
-        return writer_write(store->writer, batch, &store->failure);
-    store->batch = store->spare;
-    store->spare = batch;
-    return writer_write_soon(store->writer, batch, &store->failure);
-}
-
 // Writes the tables even if there are no records.
-static void write_records(Store *store, size_t first, size_t end, bool may_lag) {
+static void write_records(Store *store, size_t first, size_t end) {
     do {
         store->batch->count = MIN(end - first, BATCH_CAPACITY);
         decode_records(store, first);
         first += store->batch->count;
         namer_catch_up(store->namer);
-    } while (!store->failure && write_batch(store, may_lag) && first < end);
+    } while (!store->failure && writer_write(store->writer, store->batch, &store->failure) &&
+             first < end);
 }
 
 // So that memory follows the processes alive, however many a recording sees.
@@ -159,8 +148,8 @@ static void forget_ended_processes(Store *store) {
     }
 }
 
-static void drain(Store *store, size_t count, bool may_lag) {
-    write_records(store, 0, count, may_lag);
+static void drain(Store *store, size_t count) {
+    write_records(store, 0, count);
     if (count)
         store->drained_to = wired_at(&store->array, count - 1)->clock;
     wired_drop_oldest(&store->array, count);
@@ -177,7 +166,7 @@ static void write_snapshot(Store *store) {
     store->latest_task = 0;
     if (store->failure || !writer_restart(store->writer, &store->failure))
         return;
-    write_records(store, first, store->array.count, false);
+    write_records(store, first, store->array.count);
     if (!store->failure)
         writer_publish(store->writer, &store->failure);
 }
@@ -188,7 +177,7 @@ Record *store_claim(Store *store, uint64_t clock) {
         wired_drop_oldest(array, 1);
         store->gone++;
     } else if (array->count == array->capacity) {
-        drain(store, array->capacity / 2, true);
+        drain(store, array->capacity / 2);
     }
     Record *record = wired_at(array, array->count++);
     record->clock = store->latest_clock = MAX(clock, store->latest_clock);
@@ -232,7 +221,7 @@ bool store_write(Store *store, uint64_t clock, GError **error) {
     if (store->ring)
         write_snapshot(store);
     else
-        drain(store, wired_search(&store->array, clock), false);
+        drain(store, wired_search(&store->array, clock));
     if (store->failure)
         g_propagate_error(error, g_error_copy(store->failure));
     return !store->failure;

@@ -17,6 +17,7 @@ static bool open_switches(Source *source, const Target *target, GError **error) 
         {.type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_DUMMY, .context_switch = true}};
     PerfReader reader = {.other = read_switch, .ring_size = perf_ring_budget(0.1, RING_SIZE)};
     source->state = target->steps;
+    source->traits = TRAIT_CALLS;
     return (source->rings = perf_rings_open(target, &switches, 1, &reader, error));
 }
 
