@@ -3,7 +3,7 @@ PREFIX ?= /usr/local
 CFLAGS ?= -O3 -g
 BPF_CC ?= clang
 
-PACKAGES := glib-2.0 libzstd libxxhash libdw libelf libunwind-generic libbpf jansson zlib
+PACKAGES := glib-2.0 libzstd libxxhash libdw libelf libunwind-generic libbpf zlib
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wundef \
             -Wvla -Wwrite-strings -Wno-missing-field-initializers $(if $(WERROR),-Werror)
 INCLUDES := -I. -Iinclude $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES)))
@@ -26,7 +26,7 @@ $(BUILD)/ptrace: $(PRODUCT)
 	$(LINK) -o $@ $^ $(LIBS)
 
 $(BUILD)/unit-tests: $(UNIT_TESTS) $(filter-out %/cli/main.o,$(PRODUCT))
-	$(LINK) -o $@ $^ $(LIBS) $(shell pkg-config --libs check)
+	$(LINK) -o $@ $^ $(LIBS) $(shell pkg-config --libs check jansson)
 
 $(BUILD)/%.o: %.c $(BUILD)/flags
 	@mkdir -p $(@D)

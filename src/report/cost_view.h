@@ -51,7 +51,7 @@ void cost_view_clear(CostView *view);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(CostView, cost_view_clear)
 
 // A GCompareDataFunc for CallNodes, the costliest first. Its data is the view.
-int cost_view_compare(const void *first, const void *second, void *view);
+int cost_view_compare(const void *first, const void *second, void *data);
 
 // The row's pid and tid, by thread, and then its costs.
 void cost_view_cells(const CostView *view, Table *table, const CallNode *node);

@@ -2,8 +2,10 @@
 #include <vector>
 
 namespace shop {
-template <typename Item> struct Shelf {
-    std::vector<Item> items;
+template <typename Item> class Shelf {
+ std::vector<Item> items;
+
+public:
     __attribute__((noinline)) bool stock(unsigned long count) {
         items.resize(count);
         return items.back();

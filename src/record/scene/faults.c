@@ -29,8 +29,8 @@ static uint32_t private_history(const Scene *scene, const Tracee *process, uint3
     return process->calls_shown ? 0 : GIVEN_BACK_SOMEHOW << RETAKEN_SHIFT;
 }
 
-static uint32_t file_history(Scene *scene, const Mapping *mapping, uint64_t address,
-                             uint32_t state) {
+static uint32_t file_history(Scene *scene, const Tracee *process, const Mapping *mapping,
+                             uint64_t address, uint32_t state, uint32_t stamp) {
     KnownFile *file = scene->files->pdata[mapping->file];
     uint64_t page = mapping_offset_of(mapping, address) >> scene->page_shift;
     if (page < file->residency.pages) {
@@ -40,7 +40,11 @@ static uint32_t file_history(Scene *scene, const Mapping *mapping, uint64_t addr
             return FLAG_RETURNED;
     }
     bool was_mapped = (state & ((1 << PAGE_TOUCHER_SHIFT) - 1)) == PAGE_TOUCHED;
-    return was_mapped && tables_info(scene->tables)->level == LEVEL_REFERENCES ? FLAG_REF : 0;
+    if (tables_info(scene->tables)->level == LEVEL_REFERENCES)
+        return was_mapped ? FLAG_REF : 0;
+    // If no call took the page away, the kernel did, even though no sweep caught it gone.
+    return was_mapped && process->calls_shown && !touched_together(stamp, state) ? FLAG_RETURNED
+                                                                                 : 0;
 }
 
 static uint32_t page_flags(Scene *scene, const Thread *thread, const Mapping *mapping,
@@ -55,7 +59,7 @@ static uint32_t page_flags(Scene *scene, const Thread *thread, const Mapping *ma
     else if (!is_present && flags & FLAG_PRIVATE)
         flags |= private_history(scene, thread->process, *state, stamp);
     else if (!is_present)
-        flags |= file_history(scene, mapping, fault->address, *state);
+        flags |= file_history(scene, thread->process, mapping, fault->address, *state, stamp);
     // A fault on a guard page brings nothing in.
     if (mapping->traits & MAPPING_READ)
         *state = stamp | PAGE_TOUCHED | (flags & FLAG_PRIVATE ? PAGE_PRIVATE : 0);
