@@ -3,7 +3,7 @@ COMMANDS := $(basename $(notdir $(shell grep -l '^REGISTER.commands' src/cli/*.c
 MANUAL_PAGES := $(BUILD)/man/ptrace.1 $(COMMANDS:%=$(BUILD)/man/ptrace-%.1)
 ZSH_COMPLETIONS ?= zsh/site-functions
 
-install: $(MANUAL_PAGES) $(BUILD)/completion/ptrace $(BUILD)/completion/_ptrace
+all: $(MANUAL_PAGES) $(BUILD)/completion/ptrace $(BUILD)/completion/_ptrace
 INSTALLED_DATA += $(MANUAL_PAGES:=:man/man1) $(BUILD)/completion/ptrace:bash-completion/completions \
                   $(BUILD)/completion/_ptrace:$(ZSH_COMPLETIONS)
 
