@@ -108,7 +108,8 @@ static int parse_options(const Command *command, const Kind *kind, GPtrArray *op
     }
     g_autofree char *description = describe(command, kind);
     g_autofree char *name = g_strconcat("ptrace ", command->name, NULL);
-    struct argp parser = {entries, parse_option, kind ? kind->name : command->usage, description};
+    struct argp parser = {options->len ? entries : NULL, parse_option,
+                          kind ? kind->name : command->usage, description};
     int first_argument = argc;
     char *word = argv[0];
     argv[0] = name;
