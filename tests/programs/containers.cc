@@ -3,9 +3,9 @@
 
 namespace shop {
 template <typename Item> class Shelf {
- std::vector<Item> items;
+    std::vector<Item> items;
 
-public:
+  public:
     __attribute__((noinline)) bool stock(unsigned long count) {
         items.resize(count);
         return items.back();
