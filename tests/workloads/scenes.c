@@ -85,7 +85,6 @@ static void threads(__attribute__((unused)) char **argv) {
 static void copy_on_write(__attribute__((unused)) char **argv) {
     char *memory = fresh(64, 0);
     touch_first(memory, 64);
-    usleep(10000);
     if (!fork()) {
         touch_second(memory, 64);
         _exit(0);

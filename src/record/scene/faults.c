@@ -11,7 +11,8 @@ static uint32_t toucher_stamp(const Scene *scene, const Thread *thread) {
 
 static bool touched_together(uint32_t stamp, uint32_t state) {
     uint16_t ticks = (stamp >> 16) - (state >> 16);
-    return (uint8_t)((stamp ^ state) >> PAGE_TOUCHER_SHIFT) && ticks <= TOGETHER_TICKS;
+    return state & PAGE_TOUCHED && (uint8_t)((stamp ^ state) >> PAGE_TOUCHER_SHIFT) &&
+           ticks <= TOGETHER_TICKS;
 }
 
 // Why a private page that is not present faults, given its PAGE_* state.
