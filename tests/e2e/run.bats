@@ -111,3 +111,11 @@ load common
     SECRET=hunter2hunter2 ptrace run --stacks full -- sh -c 'env >/dev/null'
     lacks "$(ptrace print --format json; ptrace report processes; ptrace html -o - | cat)" hunter2
 }
+
+@test "a trace of format version 1 opens whole" {
+    cp "$DATA/version-1.trace" ptrace.data
+    equal "$(ptrace report summary --format json | jq -c '.trace | [.state, .records]')" '["whole",728]'
+    equal "$(records 'select sum(time_ns), sum(offset), count(distinct address), count(distinct pc) from t')" \
+        '12777657326|234768432|727|378'
+    equal "$(records "select count(*) from t where caller like 'touch_%'" --space anon)" 250
+}
