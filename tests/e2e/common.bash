@@ -22,7 +22,7 @@ teardown() {
 
 # sql QUERY COMMAND...: runs QUERY over the command's CSV output, as table t with numbers as numbers.
 sql() {
-    local query=$1 csv=$SCRATCH/query.csv
+    local query=$1 csv=$SCRATCH/query-$BASHPID.csv
     shift
     "$@" --format csv >"$csv" || return
     sqlite3 :memory: "create table t($(head -1 "$csv" | sed 's/[^,]*/"&" numeric/g'))" \
