@@ -31,6 +31,7 @@ typedef struct {
     int timer;
     unsigned idle_looks;
     uint64_t due, page_ins;
+    uint64_t launcher; // the image that waits to exec the command, or 0
 } Poller;
 
 static uint64_t image_of(pid_t pid) {
@@ -142,6 +143,12 @@ static bool look_at(Poller *poller, Watched *process, Queue *queue) {
     uint64_t image = image_of(process->pid);
     if (!image) // in mid-exec, or on its way out
         return proc_status_number(process->pid, "VmSize") >= 0;
+    // A look at it would tell nothing, and the rest after one would miss the command's start.
+    if (image == poller->launcher) {
+        poller->idle_looks = 0;
+        return true;
+    }
+    poller->launcher = 0;
     int pagemap = open(path, O_RDONLY | O_CLOEXEC);
     g_autoptr(GArray) mappings = proc_mappings(process->pid);
     if (pagemap >= 0 && mappings && image == image_of(process->pid)) {
@@ -199,6 +206,7 @@ static bool open_poller(Source *source, const Target *target, GError **error) {
     g_autoptr(GArray) earlier = proc_children(target->pid);
     for (unsigned i = 0; i < earlier->len; i++)
         g_hash_table_add(poller->pids, GINT_TO_POINTER(g_array_index(earlier, pid_t, i)));
+    poller->launcher = target->from_exec ? image_of(target->pid) : 0;
     source->traits = TRAIT_SWEEPS_ONLY;
     return true;
 }
