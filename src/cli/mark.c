@@ -1,5 +1,5 @@
 #include "src/cli/command.h"
-#include "src/record/channel.h"
+#include "src/shared/channel.h"
 
 #include <string.h>
 

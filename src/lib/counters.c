@@ -1,8 +1,8 @@
 // The counters run all the time, and a section is the difference between two readings.
 #include "ptrac/ptrac.h"
 #include "src/lib/error.h"
-#include "src/lib/events.h"
-#include "src/lib/statistic.h"
+#include "src/shared/events.h"
+#include "src/shared/statistic.h"
 
 #include <errno.h>
 #include <inttypes.h>

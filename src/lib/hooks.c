@@ -4,8 +4,8 @@
 //
 // A signal's handler may be instrumented too, and may come in the middle of a hook. So each thread
 // has a few lanes, and a hook that finds one busy takes the next.
-#include "src/record/clock.h"
-#include "src/record/step_pool.h"
+#include "src/shared/clock.h"
+#include "src/shared/step_pool.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -3,7 +3,7 @@ VERSION := $(shell sed -n 's/.*PTRACE_VERSION "\(.*\)"/\1/p' src/base/version.h)
 BINDIR ?= $(PREFIX)/bin
 OBJCOPY ?= objcopy
 LIB_CFLAGS = $(filter-out -fsanitize=% -flto%,$(CFLAGS)) -fPIC
-LIB_SOURCES := $(filter-out %/auto.c,$(wildcard src/lib/*.c)) src/record/channel.c
+LIB_SOURCES := $(filter-out %/auto.c,$(wildcard src/lib/*.c)) $(wildcard src/shared/*.c)
 LIB_OBJECTS := $(LIB_SOURCES:%.c=$(BUILD)/lib/%.o)
 library_files = $(addprefix $(BUILD)/lib$(1),.a .so .so.1)
 

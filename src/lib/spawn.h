@@ -1,7 +1,7 @@
 // Starts the recorder so that it never becomes the program's child.
 #pragma once
 
-#include "src/record/channel.h"
+#include "src/shared/channel.h"
 
 typedef struct {
     int socket;   // to the recorder

@@ -2,8 +2,8 @@
 // and its usual time is taken off.
 #include "ptrac/ptrac.h"
 #include "src/lib/error.h"
-#include "src/lib/statistic.h"
-#include "src/record/clock.h"
+#include "src/shared/clock.h"
+#include "src/shared/statistic.h"
 
 enum { EMPTY_TRIALS = 16, EMPTY_CALLS = 256 };
 static const double DEFAULT_SECONDS = 0.1, LONGEST_SECONDS = 1e9;

@@ -2,7 +2,7 @@
 
 #include "ptrac/ptrac.h"
 #include "src/lib/error.h"
-#include "src/record/step_pool.h"
+#include "src/shared/step_pool.h"
 
 #include <errno.h>
 #include <stdio.h>

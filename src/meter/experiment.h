@@ -2,8 +2,8 @@
 #pragma once
 
 #include "src/base/output.h"
-#include "src/lib/statistic.h"
 #include "src/meter/trial.h"
+#include "src/shared/statistic.h"
 
 typedef struct {
     Statistic statistic;

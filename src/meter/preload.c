@@ -1,6 +1,6 @@
 #include "src/meter/preload.h"
 
-#include "src/record/step_pool.h"
+#include "src/shared/step_pool.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 #include "src/meter/shell.h"
 
 #include "src/meter/usage.h"
-#include "src/record/clock.h"
+#include "src/shared/clock.h"
 
 #include <stdio.h>
 #include <stdlib.h>

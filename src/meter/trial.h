@@ -2,8 +2,8 @@
 #pragma once
 
 #include "decode/error.h"
-#include "src/lib/events.h"
 #include "src/meter/usage.h"
+#include "src/shared/events.h"
 
 typedef struct {
     int status;       // as a shell reports it, also where the command could not be run

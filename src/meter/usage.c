@@ -1,6 +1,6 @@
 #include "src/meter/usage.h"
 
-#include "src/record/clock.h"
+#include "src/shared/clock.h"
 
 enum { BLOCK_BYTES = 512, KIB = 1024 };
 

@@ -1,25 +1,7 @@
+// The recorder's clocks: that of its events, and the one by which it rations its chores.
 #pragma once
 
-#include <stdint.h>
-#include <time.h>
-
-#define MILLISECOND UINT64_C(1000000)
-#define SECOND (1000 * MILLISECOND)
-
-static inline uint64_t nanoseconds_of(struct timespec time) {
-    return time.tv_sec * SECOND + time.tv_nsec;
-}
-
-static inline uint64_t read_clock(clockid_t clock) {
-    struct timespec now;
-    clock_gettime(clock, &now);
-    return nanoseconds_of(now);
-}
-
-// The clock of every Event.
-static inline uint64_t clock_now(void) {
-    return read_clock(CLOCK_MONOTONIC);
-}
+#include "src/shared/clock.h"
 
 // Of the calling thread.
 static inline uint64_t cpu_time(void) {

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "decode/error.h"
-#include "src/record/channel.h"
+#include "src/shared/channel.h"
 
 enum { MAX_MESSAGE = 1 << 15 };
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "decode/error.h"
-#include "src/record/step_pool.h"
+#include "src/shared/step_pool.h"
 
 typedef struct StepLog StepLog;
 

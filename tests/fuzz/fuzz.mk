@@ -1,4 +1,4 @@
-$(BUILD)/fuzzer: $(BUILD)/tests/fuzz/fuzzer.o $(BUILD)/src/lib/events.o $(filter-out %/cli/main.o,$(PRODUCT))
+$(BUILD)/fuzzer: $(BUILD)/tests/fuzz/fuzzer.o $(filter-out %/cli/main.o,$(PRODUCT))
 	$(LINK) -fsanitize=fuzzer -o $@ $^ $(LIBS)
 
 -include $(BUILD)/tests/fuzz/fuzzer.d

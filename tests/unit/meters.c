@@ -1,6 +1,6 @@
-#include "src/lib/events.h"
-#include "src/lib/statistic.h"
 #include "src/meter/shell.h"
+#include "src/shared/events.h"
+#include "src/shared/statistic.h"
 #include "tests/unit/suite.h"
 
 #include <linux/perf_event.h>

@@ -1,4 +1,4 @@
-#include "src/lib/events.h"
+#include "src/shared/events.h"
 
 #include <errno.h>
 #include <linux/perf_event.h>

@@ -1,4 +1,6 @@
-#include "src/record/channel.h"
+#include "src/shared/channel.h"
+
+#include "src/shared/clock.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -9,7 +11,6 @@
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
-#include <time.h>
 #include <unistd.h>
 
 bool channel_send(int socket, Head head, const char *text) {
@@ -19,9 +20,7 @@ bool channel_send(int socket, Head head, const char *text) {
 }
 
 static int64_t now_ms(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * 1000 + now.tv_nsec / 1000000;
+    return (int64_t)(clock_now() / MILLISECOND);
 }
 
 // By a deadline, since the program's own timer may interrupt the wait again and again.

@@ -1,5 +1,5 @@
 // The memory through which an instrumented program (src/lib/hooks.c) hands its calls to the
-// recorder (source/steps.c). Both include this, so it needs libc alone.
+// recorder (src/record/step_log.c). Both include this, so it needs libc alone.
 //
 // A thread writes steps into a chunk of its own, and links a free one to it when it is full: a
 // lane. The recorder follows each lane, and frees its chunks. A thread waits while too many are
