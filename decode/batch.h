@@ -4,7 +4,10 @@
 #include <glib.h>
 #include <stdint.h>
 
-enum { BATCH_CAPACITY = 1 << 16 };
+#ifndef BATCH_BITS // the fuzzer's batches are small, so that its runs are quick
+#define BATCH_BITS 16
+#endif
+enum { BATCH_CAPACITY = 1 << BATCH_BITS };
 
 typedef enum {
     COLUMN_PAGE = 1 << 0,

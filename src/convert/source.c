@@ -9,11 +9,14 @@
 #include <unistd.h>
 #include <zstd.h>
 
-enum { PACKED_CAPACITY = 1 << 17, MAGIC_SIZE = 4, LONGEST_QUOTATION = 60 };
+enum { PACKED_CAPACITY = SOURCE_CAPACITY / 8, MAGIC_SIZE = 4, LONGEST_QUOTATION = 60 };
+// zstd can make gigabytes of a few kilobytes, which no real program's references allow.
+enum { FREE_EXPANSION = 256 * SOURCE_CAPACITY, MAX_EXPANSION = 1000 };
 
 struct Feed {
     int fd;
     uint64_t size, consumed; // of the file; a pipe's size is 0
+    uint64_t expanded;       // what zstd has made of that
     ZSTD_DStream *zstd;      // or NULL
     ZSTD_inBuffer input;
     bool in_frame;
@@ -54,6 +57,11 @@ static size_t read_zstd(Source *source, char *into, size_t size) {
         else if (!feed->input.size && output.pos == before && feed->in_frame)
             fail(&source->error, "cannot decompress %s: it is cut short", source->name);
     }
+    feed->expanded += output.pos;
+    if (!source->error && feed->expanded > FREE_EXPANSION + MAX_EXPANSION * feed->consumed)
+        fail(&source->error,
+             "%s expands over %d times; if that is right, pipe it in through zstdcat", source->name,
+             MAX_EXPANSION);
     return output.pos;
 }
 

@@ -5,8 +5,11 @@
 
 #include <stdint.h>
 
+#ifndef SOURCE_BITS // the fuzzer's buffer is small, so that its inputs reach the end
+#define SOURCE_BITS 20
+#endif
 // The most that is buffered, and so the longest line. SOURCE_SLACK more bytes may be read past it.
-enum { SOURCE_CAPACITY = 1 << 20, SOURCE_SLACK = 8 };
+enum { SOURCE_CAPACITY = 1 << SOURCE_BITS, SOURCE_SLACK = 8 };
 
 typedef struct Feed Feed;
 

@@ -1,4 +1,6 @@
-$(BUILD)/fuzzer: $(BUILD)/tests/fuzz/fuzzer.o $(filter-out %/cli/main.o,$(PRODUCT))
+FUZZER := $(call objects,tests/fuzz)
+
+$(BUILD)/fuzzer: $(FUZZER) $(filter-out %/cli/main.o,$(PRODUCT))
 	$(LINK) -fsanitize=fuzzer -o $@ $^ $(LIBS)
 
--include $(BUILD)/tests/fuzz/fuzzer.d
+-include $(FUZZER:.o=.d)
