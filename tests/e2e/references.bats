@@ -88,5 +88,6 @@ count_in() {
     local pager="--level references --user-pager --window 32"
     same_as_untraced "$pager" ./unharmed own-handler
     same_as_untraced "$pager" ./unharmed thread-exec ./unharmed identity
+    same_as_untraced "$pager" ./unharmed cpus /usr/bin/nproc
     "$ROOT/scripts/torture" 3 "$pager"
 }

@@ -224,6 +224,43 @@ static void restartable(void) {
     puts("aborted");
 }
 
+static void keep_faulting(void) {
+    static volatile char *pages;
+    pages = pages ? pages : fresh_pages(RW);
+    for (int i = 0; i < 3 * PAGES; i++)
+        pages[i % PAGES * PAGE]++;
+}
+
+static void *print_cpu_count(void *who) {
+    cpu_set_t allowed;
+    sched_getaffinity(0, sizeof allowed, &allowed);
+    printf("%s has %d\n", (const char *)who, CPU_COUNT(&allowed));
+    fflush(stdout);
+    return NULL;
+}
+
+// Each way to learn of its CPUs comes straight after a run of faults.
+static void cpus(void) {
+    char status[PAGE] = "";
+    int fd = open("/proc/self/status", O_RDONLY);
+    keep_faulting();
+    if (read(fd, status, sizeof status - 1) < 0)
+        err(1, "status");
+    puts(strtok(strstr(status, "Cpus_allowed_list"), "\n"));
+    keep_faulting();
+    print_cpu_count((char[]){"it"});
+    keep_faulting();
+    if (!fork())
+        _exit(print_cpu_count((char[]){"a child"}) != NULL);
+    wait(NULL);
+    keep_faulting();
+    pthread_t thread;
+    pthread_create(&thread, NULL, print_cpu_count, (char[]){"a thread"});
+    pthread_join(thread, NULL);
+    keep_faulting();
+    execute();
+}
+
 static const struct {
     const char *name;
     void (*run)(void);
@@ -239,6 +276,7 @@ static const struct {
     {"thread-exec", thread_exec},
     {"identity", identity},
     {"restartable", restartable},
+    {"cpus", cpus},
 };
 
 int main(int word_count, char **words) {

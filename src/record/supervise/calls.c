@@ -4,6 +4,7 @@
 #include "src/record/reads.h"
 #include "src/record/supervise/exempt.h"
 #include "src/record/supervise/notify.h"
+#include "src/record/supervise/one_core.h"
 #include "src/record/supervise/pager.h"
 #include "src/record/supervise/read_only.h"
 #include "src/record/supervise/watch.h"
@@ -70,6 +71,7 @@ static void before_ioctl(Thread *thread, const Call *call) {
 void calls_enter(Thread *thread) {
     const Call *call = &thread->call;
     pager_before_call(thread);
+    one_core_before_call(thread);
     if (thread->session->options.report_reads && thread->memory->state == MEMORY_WATCHED)
         report_read(thread, call);
     switch (call->number) {

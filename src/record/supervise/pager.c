@@ -12,6 +12,7 @@
 #include "src/record/kernel.h"
 #include "src/record/supervise/inject.h"
 #include "src/record/supervise/notify.h"
+#include "src/record/supervise/one_core.h"
 #include "src/record/supervise/pagemap.h"
 #include "src/record/supervise/watch.h"
 
@@ -59,7 +60,8 @@ void pager_start(Memory *memory) {
 static bool open_descriptors(Pager *pager, Injection *injection) {
     Thread *thread = injection->thread;
     pager->mem = task_open(thread->tid, "mem");
-    pager->uffd = pager->mem < 0 ? -errno : inject_userfaultfd(injection, 0, 0, true);
+    pager->uffd =
+        pager->mem < 0 ? -errno : inject_userfaultfd(injection, 0, UFFD_FEATURE_THREAD_ID, true);
     if (pager->uffd >= 0) {
         memory_listen(pager->memory, pager->uffd);
         notify_note(thread, NOTE_REMARK,
@@ -87,6 +89,7 @@ void pager_free(Pager *pager) {
 
 void pager_stop(Memory *memory) {
     pager_uncover(memory->pager);
+    one_core_release(memory);
     g_clear_pointer(&memory->pager, pager_free);
 }
 
@@ -119,11 +122,19 @@ static bool fill(Pager *pager, uint64_t page) {
     return !failed;
 }
 
+// NULL if the fault is another process's, or the id is that of a PID namespace of the program's
+// own.
+static Thread *waiting_thread(const Pager *pager, const struct uffd_msg *fault) {
+    Thread *thread = session_thread(pager->memory->session, (pid_t)fault->arg.pagefault.feat.ptid);
+    return thread && thread->memory == pager->memory ? thread : NULL;
+}
+
 bool pager_serve(Pager *pager) {
     struct uffd_msg messages[MESSAGES_AT_ONCE];
     ssize_t size = pager && pager->uffd >= 0 ? read(pager->uffd, messages, sizeof messages) : 0;
     for (ssize_t i = 0; i < size / (ssize_t)sizeof *messages; i++) {
         Range page = pages_holding(messages[i].arg.pagefault.address, 1);
+        one_core_on_fault(waiting_thread(pager, &messages[i]));
         if (fill(pager, page.start))
             continue;
         uffd_write_protect(pager->uffd, page, false);

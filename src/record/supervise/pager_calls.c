@@ -5,7 +5,6 @@
 #include "src/record/supervise/notify.h"
 #include "src/record/supervise/pager.h"
 
-#include <fcntl.h>
 #include <linux/futex.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -33,16 +32,11 @@ static bool is_plain_futex(const Call *call) {
            operation == FUTEX_WAKE_BITSET;
 }
 
-static bool descriptor_status(const Thread *thread, int fd, struct statx *file) {
-    g_autofree char *link = g_strdup_printf("/proc/%d/fd/%d", thread->tid, fd);
-    return !statx(AT_FDCWD, link, AT_STATX_DONT_SYNC, STATX_TYPE, file);
-}
-
 // Terminals, sockets and files have requests of their own; any other driver might pin pages.
 static bool is_plain_ioctl(const Thread *thread, const Call *call) {
     struct statx file;
     int family = _IOC_TYPE(call->arguments[1]);
-    return family == 'T' || !descriptor_status(thread, (int)call->arguments[0], &file) ||
+    return family == 'T' || !thread_descriptor_status(thread, (int)call->arguments[0], &file) ||
            S_ISSOCK(file.stx_mode) || S_ISDIR(file.stx_mode) || S_ISBLK(file.stx_mode) ||
            family == _IOC_TYPE(FS_IOC_GETFLAGS) || family == _IOC_TYPE(FICLONE);
 }
@@ -188,7 +182,7 @@ void pager_before_signal(Thread *thread, int signal) {
 // A read from a file may be a device writing to pinned pages. It ends soon, unlike one from a pipe.
 static bool reads_from_stream(const Thread *thread) {
     struct statx file;
-    return descriptor_status(thread, (int)thread->call.arguments[0], &file) &&
+    return thread_descriptor_status(thread, (int)thread->call.arguments[0], &file) &&
            !S_ISREG(file.stx_mode) && !S_ISBLK(file.stx_mode);
 }
 

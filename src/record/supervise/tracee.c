@@ -1,5 +1,6 @@
 #include "src/record/supervise/tracee.h"
 
+#include "src/record/supervise/one_core.h"
 #include "src/record/supervise/pager.h"
 
 #include <fcntl.h>
@@ -124,6 +125,7 @@ void thread_free(Thread *thread) {
     if (!thread)
         return;
     Memory *memory = thread->memory;
+    one_core_release(memory);
     thread_close_bells(thread);
     thread->session->may_ring[thread->tid] = false;
     g_hash_table_remove(thread->session->threads, GINT_TO_POINTER(thread->tid));
@@ -190,6 +192,11 @@ char *thread_read_path(const Thread *thread, uint64_t address) {
         return path;
     pager_bring_in(thread->memory->pager, pages_holding(address, PATH_MAX));
     return task_read_path(thread->tid, address);
+}
+
+bool thread_descriptor_status(const Thread *thread, int fd, struct statx *file) {
+    g_autofree char *link = g_strdup_printf("/proc/%d/fd/%d", thread->tid, fd);
+    return !statx(AT_FDCWD, link, AT_STATX_DONT_SYNC, STATX_TYPE | STATX_SIZE, file);
 }
 
 int task_open(pid_t tid, const char *proc_name) {

@@ -7,6 +7,7 @@
 //   watch.c        level `touches`: registers file mappings with a userfaultfd
 //   read_only.c    shared mappings that cannot be registered as they are
 //   rearm.c        level `references`: takes pages away again; pager.c holds anonymous ones
+//   one_core.c     keeps the pager on the core of the thread that waits for it
 //   exempt.c       programs that tracing would harm
 //   interrupted.c  calls that only tracing cut short
 //   inject.c       has a stopped thread make system calls
@@ -23,7 +24,9 @@
 #include "src/record/supervise/ranges.h"
 #include "src/record/supervise/supervisor.h"
 
+#include <sched.h>
 #include <sys/ptrace.h>
+#include <sys/stat.h>
 
 enum {
     TRACE_OPTIONS = PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK |
@@ -31,6 +34,15 @@ enum {
     SYSCALL_STOP = 0x80 | 5, // SIGTRAP, as PTRACE_O_TRACESYSGOOD marks it
     TID_LIMIT = 1 << 22,
 };
+
+typedef struct Thread Thread;
+
+typedef struct {
+    Thread *thread;  // which took the latest fault
+    unsigned faults; // that it took in a row
+    uint64_t since;  // when it was bound to our core, or 0
+    cpu_set_t shared, ours, theirs;
+} OneCore;
 
 typedef struct {
     SupervisorOptions options;
@@ -43,6 +55,7 @@ typedef struct {
     GHashTable *debugger; // by inode: whether an executable may call ptrace(2)
     uint64_t own_filters; // seccomp filters that we live under too
     uint64_t alarm;       // the earliest of the threads' alarms, or 0
+    OneCore one_core;
     bool doorbells_work, cannot_batch;
     bool more_stops, has_parked, events_lost;
     bool ending, leaving; // the recorder is done; and then, threads are being detached
@@ -85,7 +98,7 @@ typedef struct {
 
 typedef struct Remainder Remainder;
 
-typedef struct {
+struct Thread {
     Session *session;
     Memory *memory;
     pid_t pid, tid;
@@ -113,7 +126,7 @@ typedef struct {
     uint64_t credited_at;
     Doorbell *bells[BELL_COUNT];
     uint64_t period, mapped; // of BELL_MINOR_FAULTS, and how full the window was when that was set
-} Thread;
+};
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the first argument is a name being declared
 #define FOR_EACH_THREAD(thread, memory)                                                            \
@@ -153,6 +166,9 @@ bool thread_read(const Thread *thread, uint64_t address, void *bytes, size_t siz
 bool thread_write(const Thread *thread, uint64_t address, const void *bytes, size_t size);
 // A path from the thread's memory, or NULL.
 char *thread_read_path(const Thread *thread, uint64_t address);
+
+// The type and size of what a descriptor of the thread leads to.
+bool thread_descriptor_status(const Thread *thread, int fd, struct statx *file);
 
 // These need only an id.
 int task_open(pid_t tid, const char *proc_name);
