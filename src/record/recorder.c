@@ -17,6 +17,8 @@ typedef struct {
 } Chore;
 
 static const Chore SWEEPING = {10 * MILLISECOND, 120}, WRITING = {200 * MILLISECOND, 20};
+// While pages come and go, sweeps get a larger share.
+enum { BUSY_SWEEPING_REST = 9 };
 // A shell's fork may yet turn out to be a ptrace command, whose records are then taken back.
 static const uint64_t RETRACTABLE = 100 * MILLISECOND;
 
@@ -216,8 +218,8 @@ static void catch_up(Recorder *recorder) {
     deliver(recorder);
 }
 
-static void sweep(Recorder *recorder) {
-    scene_sweep(recorder->scene, intake_own_queue(recorder->intake));
+static bool sweep(Recorder *recorder) {
+    return scene_sweep(recorder->scene, intake_own_queue(recorder->intake));
 }
 
 // The kernel counts each fault, whether or not its sample finds room. A count taken before the
@@ -272,7 +274,8 @@ bool recorder_step(Recorder *recorder, GError **error) {
     check_supervisor(recorder);
     if (is_due(&recorder->sweeping)) {
         uint64_t before = cpu_time();
-        sweep(recorder);
+        recorder->sweeping.rest_per_cost =
+            sweep(recorder) ? BUSY_SWEEPING_REST : SWEEPING.rest_per_cost;
         put_off(&recorder->sweeping, before);
     }
     if (!is_due(&recorder->writing))

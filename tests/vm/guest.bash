@@ -19,10 +19,15 @@ teardown() {
     rm -rf "$SCRATCH"
 }
 
-# setting kernel/NAME VALUE: sets a sysctl until the test ends.
+# setting_in FILE VALUE: until the test ends.
+setting_in() {
+    echo "echo $(<"$1") >$1" >>"$SCRATCH/undo"
+    echo "$2" >"$1"
+}
+
+# setting kernel/NAME VALUE: the same for a sysctl.
 setting() {
-    echo "echo $(<"/proc/sys/$1") >/proc/sys/$1" >>"$SCRATCH/undo"
-    echo "$2" >"/proc/sys/$1"
+    setting_in "/proc/sys/$1" "$2"
 }
 
 swap_on() {

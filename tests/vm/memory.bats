@@ -23,16 +23,18 @@ refaults() {
 
 PASSES=8 HOT_PAGES=3072
 
-# With too little memory, pages come back in every pass. Leaves the count at 5/4 of the knee in $above.
+# check_knee FILE|- QUARTERS: with 3/4 of the knee, pages come back in every pass. With that many
+# quarters of it, a hot page comes back once, after the cold ones have pushed it out.
 check_knee() {
     ptrace run --level references -- "$WORKLOADS/hot_and_cold" "$1" 32 12 "$PASSES"
-    local knee below
+    local knee below above
     knee=$(sql "select min(memory_pages) * 4 from t where landmark like 'knee%'" ptrace sim curve)
     between "$knee" $((12 * 1024)) $((14 * 1024))
     below=$(refaults_at $((knee * 3 / 4)) "$1")
-    above=$(refaults_at $((knee * 5 / 4)) "$1")
-    echo "# knee at $knee KiB; refaults: $below at 3/4 of it, $above at 5/4" >&3
+    above=$(refaults_at $((knee * $2 / 4)) "$1")
+    echo "# knee at $knee KiB; refaults: $below at 3/4 of it, $above at $2/4" >&3
     between "$below" $((3 * HOT_PAGES)) $((2 * PASSES * HOT_PAGES))
+    between "$above" 0 $((2 * HOT_PAGES))
 }
 
 @test "anonymous page-outs are recorded, and so is each page's return" {
@@ -48,18 +50,23 @@ check_knee() {
     lacks "$output" retaken
 }
 
-# The converse does not hold: Linux 6.12 still thrashes at 5/4 of this knee.
-@test "below the knee of anonymous memory the program thrashes" {
+@test "the knee of anonymous memory is where the program starts to thrash" {
     swap_on
     needs swap
-    check_knee -
+    setting_in /sys/kernel/mm/lru_gen/enabled 0
+    check_knee - 5
+}
+
+@test "the multi-generational LRU stops thrashing anonymous memory at twice the knee" {
+    swap_on
+    needs swap
+    setting_in /sys/kernel/mm/lru_gen/enabled 7
+    check_knee - 9
 }
 
 @test "the knee of a mapped file is where the program starts to thrash" {
     needs references
     head -c 32M /dev/zero >data
     sync data
-    check_knee data
-    # A hot page comes back once, after the cold ones have pushed it out.
-    between "$above" 0 $((2 * HOT_PAGES))
+    check_knee data 5
 }

@@ -37,7 +37,8 @@ void scene_evicted(Scene *scene, int fd);
 // An EventHandler, whose context is the scene.
 void scene_event(void *context, const Event *event);
 // Looks for pages that have come or gone without a fault, and adds events for them to the queue.
-void scene_sweep(Scene *scene, Queue *queue);
+// Returns whether anything has come or gone.
+bool scene_sweep(Scene *scene, Queue *queue);
 // Notes what the trace lacks, now that no more events will come.
 void scene_finish(Scene *scene);
 

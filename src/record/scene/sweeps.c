@@ -85,7 +85,20 @@ void sweeps_watch(Scene *scene, KnownFile *file, uint32_t id) {
                           id);
 }
 
-static void sweep_file(KnownFile *file, Queue *queue) {
+typedef struct {
+    Scene *scene;
+    Queue *queue;
+    bool has_news;
+    const Tracee *process; // whose anonymous pages are being swept
+    int pagemap;
+} Sweep;
+
+static void *add_news(Sweep *sweep, Event head) {
+    sweep->has_news = true;
+    return queue_add(sweep->queue, head);
+}
+
+static void sweep_file(Sweep *sweep, KnownFile *file) {
     uint8_t now[PAGES_AT_ONCE];
     for (uint64_t first = 0; first < file->residency.pages; first += PAGES_AT_ONCE) {
         uint64_t count = MIN(file->residency.pages - first, PAGES_AT_ONCE);
@@ -102,7 +115,7 @@ static void sweep_file(KnownFile *file, Queue *queue) {
             if (!run || run->event.detail != (now[i] & CACHED) ||
                 run->first + run->count != first + i) {
                 Event head = {sizeof *run, SAW_RESIDENCY, now[i] & CACHED, .time = clock_now()};
-                run = queue_add(queue, head);
+                run = add_news(sweep, head);
                 *run = (ResidencyEvent){head, file->row, first + i};
             }
             run->count++;
@@ -111,7 +124,7 @@ static void sweep_file(KnownFile *file, Queue *queue) {
 }
 
 // Returns false once the file is deleted: holding it would keep its disk space from the program.
-static bool visit_file(KnownFile *file, Queue *queue) {
+static bool visit_file(Sweep *sweep, KnownFile *file) {
     struct stat status;
     if (!file->mapped || fstat(file->fd, &status) || !status.st_nlink) {
         sweeps_stop(file);
@@ -122,19 +135,12 @@ static bool visit_file(KnownFile *file, Queue *queue) {
         !widen(file, swept_pages(status.st_size)))
         sweeps_stop(file);
     else
-        sweep_file(file, queue);
+        sweep_file(sweep, file);
     return true;
 }
 
-typedef struct {
-    const Scene *scene;
-    const Tracee *process;
-    Queue *queue;
-    int pagemap;
-} SwapSweep;
-
 static void sweep_cells(void *context, uint64_t first, uint32_t *cells, size_t count) {
-    const SwapSweep *sweep = context;
+    Sweep *sweep = context;
     uint64_t entries[CHUNK_PAGES];
     Event head = {sizeof(SampleEvent), SAW_SWAPPED, .pid = sweep->process->pid,
                   .time = clock_now()};
@@ -142,16 +148,17 @@ static void sweep_cells(void *context, uint64_t first, uint32_t *cells, size_t c
         pread(sweep->pagemap, entries, count * sizeof *entries, (off_t)(first * sizeof *entries));
     for (ssize_t i = 0; i < size / (ssize_t)sizeof *entries; i++)
         if (entries[i] & PAGEMAP_SWAPPED && cells[i] & PAGE_TOUCHED && !(cells[i] & PAGE_SWAPPED))
-            *(SampleEvent *)queue_add(sweep->queue, head) =
+            *(SampleEvent *)add_news(sweep, head) =
                 (SampleEvent){head, (first + i) << sweep->scene->page_shift};
 }
 
-static void sweep_swap(Scene *scene, Queue *queue) {
+static void sweep_swap(Sweep *sweep) {
     GHashTableIter all;
-    g_hash_table_iter_init(&all, scene->processes);
+    g_hash_table_iter_init(&all, sweep->scene->processes);
     for (Tracee *process; g_hash_table_iter_next(&all, NULL, (void **)&process);) {
-        SwapSweep sweep = {scene, process, queue, tracee_pagemap(process)};
-        page_array_visit(&process->pages, 0, UINT64_MAX, sweep_cells, &sweep);
+        sweep->process = process;
+        sweep->pagemap = tracee_pagemap(process);
+        page_array_visit(&process->pages, 0, UINT64_MAX, sweep_cells, sweep);
     }
 }
 
@@ -162,16 +169,18 @@ static void check_settled_fault(G_GNUC_UNUSED void *tid, void *thread, void *con
         check_page_size(scene, thread);
 }
 
-void scene_sweep(Scene *scene, Queue *queue) {
+bool scene_sweep(Scene *scene, Queue *queue) {
+    Sweep sweep = {scene, queue};
     g_hash_table_foreach(scene->threads, check_settled_fault, scene);
     for (unsigned i = scene->swept->len; i--;)
-        if (!visit_file(scene->swept->pdata[i], queue))
+        if (!visit_file(&sweep, scene->swept->pdata[i]))
             g_ptr_array_remove_index_fast(scene->swept, i);
     // Where the supervisor sends anonymous pages to swap, their leaving is no news.
     struct sysinfo system;
     if (!(tables_info(scene->tables)->traits & TRAIT_ANON_REUSE) && !sysinfo(&system) &&
         system.freeswap < system.totalswap)
-        sweep_swap(scene, queue);
+        sweep_swap(&sweep);
+    return sweep.has_news;
 }
 
 static void record_sweep(Scene *scene, uint32_t process, uint32_t mapping, uint64_t address,
