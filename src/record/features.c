@@ -52,6 +52,10 @@ static bool probe_references(GError **error) {
     return supervisor_probe(LEVEL_REFERENCES, error);
 }
 
+static bool probe_attach(GError **error) {
+    return probe_touches(error) && supervisor_probe_attaching(error);
+}
+
 static bool probe_swap(GError **error) {
     return probe_references(error) && supervisor_probe_holder(HOLDER_SWAP, error);
 }
@@ -68,6 +72,7 @@ const Feature features[] = {
     {"residency", "page-outs and readahead of every file", probe_residency},
     {"touches", "--level touches", probe_touches},
     {"references", "--level references, for file pages", probe_references},
+    {"attach", "those levels with 'ptrace on' too", probe_attach},
     {"swap", "--level references, for anonymous pages too", probe_swap},
     {"user-pager", "the same without swap, with run --user-pager", probe_pager},
     {0},

@@ -92,6 +92,9 @@ static void write_landmarks(Output *output, const MissCurve *curve, const Info *
                 pretty_count(curve->enough_pages).text,
                 curve->enough_pages <= info->window ? " or less, which the window hides" : "",
                 ENOUGH_PERCENT, pretty_count(curve->census.first_references).text);
+    output_line(
+        output,
+        "A limit needs room above that: Linux's multi-generational LRU may take twice as much.");
 }
 
 // The sizes at which the misses change.

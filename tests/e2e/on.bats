@@ -12,6 +12,7 @@ recorder_pid() {
 
 @test "what the shell starts between on and off is recorded at every level, and nothing else" {
     needs references
+    needs attach
     for level in faults touches references; do
         bash -ec "$WORKLOADS/storm 7; ptrace on --level $level; $WORKLOADS/storm 100; ptrace status
                   $WORKLOADS/storm 200 | cat; ptrace off; $WORKLOADS/storm 9" >said
@@ -24,6 +25,7 @@ recorder_pid() {
 
 @test "real programs give the same results between on and off, as a user" {
     needs references
+    needs attach
     echo 'int main(void) { return 0; }' | tee a.c >b.c
     printf 'all: a b\n' >Makefile
     cat >script <<'END'

@@ -24,9 +24,11 @@ load levels
 
 @test "touches needs no privilege" {
     prepare
-    for pace in calm busy; do
-        as_user ptrace run --level touches -- ./reuse some pages shared $pace
-        equal "$(pages_seen)" "0 1 2 40"
+    for how in shared moved; do
+        for pace in calm busy; do
+            as_user ptrace run --level touches -- ./reuse some pages $how $pace
+            equal "$how $pace: $(pages_seen)" "$how $pace: 0 1 2 40"
+        done
     done
 }
 
@@ -70,6 +72,7 @@ load levels
 
 @test "on follows what the shell starts, at both levels" {
     prepare
+    needs attach
     for level in touches references; do
         LC_ALL=C.UTF-8 bash -ec "ptrace on --level $level; ./reuse some pages; ptrace off
                   grep -q 'TracerPid:.0' /proc/\$\$/status"
@@ -91,6 +94,7 @@ load levels
 
 @test "on -p sees pages that were mapped before, and off leaves the process as it was" {
     prepare
+    needs attach
     for level in touches references; do
         coproc ./reuse serve pages
         local pid=$COPROC_PID before
@@ -112,6 +116,7 @@ load levels
 
 @test "on -p and off cut no blocked call short" {
     prepare
+    needs attach
     mkfifo in out
     ./unharmed blocked <in >out 2>said &
     local pid=$! to from

@@ -41,6 +41,7 @@ works() {
     run -1 as_user bash -c 'ptrace on --level touches; exit'
     contains "$output" "Yama forbids it"
     contains "$output" "ptrace run --level"
+    contains "$(as_user ptrace doctor)" "attach: cannot attach to the shell: Yama"
     as_user ptrace run --level touches -- bash -c './self_tracing touch=10; exit'
     as_user bash -c 'ptrace on -o on.data; ./self_tracing touch=20; ptrace off'
     run -0 as_user ./self_tracing option=--level option=touches on=own.data touch=30 off
@@ -57,10 +58,10 @@ works() {
 @test "Linux 6.12 gives root everything, and a user the rest with one setting" {
     on_kernel 6.12
     swap_on
-    equal "$(works)" "faults kernel-faults bpf tracepoints residency touches references swap user-pager"
-    equal "$(works as_user)" "faults touches references swap"
+    equal "$(works)" "faults kernel-faults bpf tracepoints residency touches references attach swap user-pager"
+    equal "$(works as_user)" "faults touches references attach swap"
     setting vm/unprivileged_userfaultfd 1
-    equal "$(works as_user)" "faults touches references swap user-pager"
+    equal "$(works as_user)" "faults touches references attach swap user-pager"
 }
 
 @test "Linux 6.1 refuses the higher levels before the command runs" {

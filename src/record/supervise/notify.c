@@ -3,6 +3,7 @@
 #include <limits.h>
 #include <poll.h>
 #include <string.h>
+#include <sys/syscall.h>
 
 enum { STACK_BYTES = 2048, PATIENCE_MS = 1000 };
 
@@ -21,7 +22,7 @@ void notify(const Thread *thread, Event *event) {
         return;
     event->pid = thread->pid;
     event->tid = thread->tid;
-    event->time = clock_now();
+    event->time = event->time ? event->time : clock_now();
     Event lost = {.size = sizeof lost, .type = SAW_MAPS_LOST, .time = event->time};
     if (session->events_lost && send_event(session, &lost))
         session->events_lost = false;
@@ -68,6 +69,21 @@ void notify_call(const Thread *thread, EventType type, const Call *call) {
             event->event.size += in_page;
     }
     notify(thread, &event->event);
+}
+
+void notify_moved(const Memory *memory, uint64_t time, uint64_t from, Range to) {
+    const Thread *hidden = NULL;
+    FOR_EACH_THREAD (thread, memory)
+        hidden = thread->stops_at_calls ? hidden : thread;
+    if (!hidden || !memory->session->options.report_calls)
+        return;
+    CallEvent call = {{sizeof call, SAW_CALL, .time = time},
+                      SYS_mremap,
+                      .arguments = {from, range_length(to), range_length(to)},
+                      .result = (int64_t)to.start};
+    notify(hidden, &call.event);
+    call.event.type = SAW_RETURN;
+    notify(hidden, &call.event);
 }
 
 void notify_note(const Thread *thread, NoteKind kind, const char *format, ...) {

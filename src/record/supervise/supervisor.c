@@ -96,6 +96,17 @@ static bool explain_refusal(pid_t pid, AttachMode mode, GError **error) {
                 pid, scope[0], scope[0] == '3' ? "use --level faults" : "run as root");
 }
 
+// A child stands to us as the supervisor does to a shell: it is no ancestor.
+bool supervisor_probe_attaching(GError **error) {
+    pid_t self = getpid(), child = fork();
+    if (!child)
+        _exit(ptrace(PTRACE_SEIZE, self, NULL, 0) != 0);
+    int status;
+    if (child < 0 || waitpid(child, &status, 0) < 0)
+        return fail_errno(error, "cannot start a process");
+    return !status || explain_refusal(self, ATTACH_SHELL, error);
+}
+
 bool supervisor_attach(Supervisor *supervisor, pid_t pid, AttachMode mode, GError **error) {
     AttachRequest request = {pid, mode};
     int answer;

@@ -57,6 +57,7 @@ typedef struct Supervisor Supervisor;
 // Finds by experiment whether the level can work here; the error gives the cause and its remedy.
 bool supervisor_probe(Level level, GError **error);
 bool supervisor_probe_holder(PageHolder holder, GError **error);
+bool supervisor_probe_attaching(GError **error);
 
 // Forks, so call it before any thread starts.
 Supervisor *supervisor_start(const SupervisorOptions *options, GError **error);

@@ -164,9 +164,13 @@ void watch_mremap(Thread *thread, const Call *call) {
 
 void watch_take_messages(Memory *memory) {
     struct uffd_msg message;
-    while (read(memory->uffd, &message, sizeof message) == sizeof message)
-        read_only_moved(memory, message.arg.remap.from,
-                        pages_holding(message.arg.remap.to, message.arg.remap.len));
+    // The thread runs on as its message is read, so the move must bear an earlier time.
+    for (uint64_t before = clock_now();
+         read(memory->uffd, &message, sizeof message) == sizeof message; before = clock_now()) {
+        Range to = pages_holding(message.arg.remap.to, message.arg.remap.len);
+        read_only_moved(memory, message.arg.remap.from, to);
+        notify_moved(memory, before, message.arg.remap.from, to);
+    }
 }
 
 void watch_give_way(Thread *thread, Range range) {
