@@ -39,6 +39,8 @@ install: all
 uninstall:
 	$(call each_file,remove_files)
 	$(call remove_files,,$(LIBRARY_NAMES:%=lib%.so),$(LIBDIR))
-	for own in "$(DESTDIR)$(PREFIX)/include/ptrac" "$(DESTDIR)$(DATADIR)/ptrace"; do \
+	for own in "$(DESTDIR)$(PREFIX)/include/ptrac" "$(DESTDIR)$(DATADIR)"/ptrace \
+	    "$(DESTDIR)$(DATADIR)"/doc/ptrace/docs "$(DESTDIR)$(DATADIR)"/doc/ptrace/examples \
+	    "$(DESTDIR)$(DATADIR)"/doc/ptrace; do \
 	    [ ! -d "$$own" ] || rmdir --ignore-fail-on-non-empty "$$own"; done
 	$(refresh_loader)

@@ -75,6 +75,8 @@ GPtrArray *command_options(const Command *command, char **argv, const Kind **kin
 
 static error_t parse_option(int key, char *text, struct argp_state *state) {
     const GPtrArray *options = state->input;
+    if (key == 'h')
+        argp_state_help(state, stdout, ARGP_HELP_STD_HELP);
     for (unsigned i = 0; i < options->len; i++) {
         const Option *option = options->pdata[i];
         g_autoptr(GError) error = NULL;
@@ -97,19 +99,25 @@ static char *describe(const Command *command, const Kind *kind) {
     return g_string_free(text, false);
 }
 
+// Drops argp's two lines on the arguments of short options.
+static char *filter_help(int key, const char *text, G_GNUC_UNUSED void *input) {
+    return key == ARGP_KEY_HELP_DUP_ARGS_NOTE ? NULL : (char *)text;
+}
+
 // Returns the index of the first word that is not an option.
 static int parse_options(const Command *command, const Kind *kind, GPtrArray *options, int argc,
                          char **argv) {
-    g_autofree struct argp_option *entries = g_new0(struct argp_option, options->len + 1);
+    g_autofree struct argp_option *entries = g_new0(struct argp_option, options->len + 2);
     for (unsigned i = 0; i < options->len; i++) {
         const Option *option = options->pdata[i];
         entries[i] = (struct argp_option){option->name, key_of(options, i), option->value, 0,
                                           option->help, (int)i + 1};
     }
+    entries[options->len] = (struct argp_option){.key = 'h', .flags = OPTION_HIDDEN};
     g_autofree char *description = describe(command, kind);
     g_autofree char *name = g_strconcat("ptrace ", command->name, NULL);
-    struct argp parser = {options->len ? entries : NULL, parse_option,
-                          kind ? kind->name : command->usage, description};
+    struct argp parser = {entries, parse_option, kind ? kind->name : command->usage, description,
+                          .help_filter = filter_help};
     int first_argument = argc;
     char *word = argv[0];
     argv[0] = name;
@@ -120,7 +128,8 @@ static int parse_options(const Command *command, const Kind *kind, GPtrArray *op
     return first_argument;
 }
 
-static bool check_arguments(const Command *command, Invocation *invocation) {
+static bool check_arguments(const Command *command, const GPtrArray *options,
+                            Invocation *invocation) {
     const char *first = invocation->arguments[0];
     if (invocation->kind && first && !strcmp(first, invocation->kind->name)) {
         invocation->arguments++;
@@ -129,7 +138,10 @@ static bool check_arguments(const Command *command, Invocation *invocation) {
     }
     if (!first || (command->usage && !command->kind_at))
         return true;
-    say("%s does not know '%s'; see 'ptrace %s --help'", command->name, first, command->name);
+    if (option_expecting_value(options, "--input") && g_file_test(first, G_FILE_TEST_IS_REGULAR))
+        say("%s takes its trace with -i, as in '-i %s'", command->name, first);
+    else
+        say("%s does not know '%s'; see 'ptrace %s --help'", command->name, first, command->name);
     return false;
 }
 
@@ -141,7 +153,7 @@ int command_execute(const Command *command, int argc, char **argv) {
     g_autofree char **typed = g_memdup2(argv + 1, first * sizeof(char *));
     typed[first > 1 && !strcmp(argv[first - 1], "--") ? first - 2 : first - 1] = NULL;
     Invocation invocation = {kind, argv + first, argc - first, typed};
-    if (!check_arguments(command, &invocation))
+    if (!check_arguments(command, options, &invocation))
         return STATUS_USAGE;
 
     g_autoptr(GError) error = NULL;

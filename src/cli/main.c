@@ -1,11 +1,4 @@
-// Picks the command. Data flows one way through the source:
-//
-//   src/record   kernel hooks -> wired array -> trace file
-//   decode       what a trace is and means: format, tables, filters, symbols, unwinding
-//   sim          paging models over dense page ids
-//   src/report   listings, reports and simulations of a trace, as tables
-//   src/base     options, tables and registries for the folders above
-//   src/cli      a file per command
+// Picks the command. docs/architecture.md has a map of the source.
 #include "src/base/version.h"
 #include "src/cli/command.h"
 
@@ -28,13 +21,19 @@ static void list_commands(FILE *stream) {
             fprintf(stream, "  %-10s %s\n", command_at(i)->name, command_at(i)->summary);
         }
     }
-    fputs("\n'ptrace COMMAND --help' lists a command's options.\n", stream);
+    fputs("\nTo begin: 'ptrace run -- PROGRAM', then 'ptrace report'.\n"
+          "'ptrace COMMAND --help' lists a command's options.\n",
+          stream);
 }
 
 int main(int argc, char **argv) {
     if (argc < 2) {
         list_commands(stderr);
         return STATUS_USAGE;
+    }
+    if (argc > 2 && !strcmp(argv[1], "help")) { // "help sim lru" is "sim lru --help"
+        memmove(argv + 1, argv + 2, (argc - 2) * sizeof *argv);
+        argv[argc - 1] = (char *)"--help";
     }
     if (!strcmp(argv[1], "--help") || !strcmp(argv[1], "-h") || !strcmp(argv[1], "help")) {
         list_commands(stdout);

@@ -139,11 +139,25 @@ static void write_command(const Markup *markup, const Command *command, GHashTab
 static void write_index_page(void) {
     roff_begin(&(Command){"", .summary = "page-fault and memory-reference tracer"},
                "ptrace COMMAND [OPTION...]");
+    roff_heading("Description");
+    roff_paragraph("ptrace shows which pages a program touches, when, from which function and why, "
+                   "and what would happen with another memory size or paging policy. It works on "
+                   "unmodified binaries. The trace is ptrace.data unless it is named.");
+    roff_heading("Examples");
+    roff_item("Where do my page faults come from?", "ptrace run -- CMD; ptrace report");
+    roff_item("Why is cold start slow?",
+              "ptrace run --level touches --cold -- CMD; ptrace report files");
+    roff_item("How much memory does it need?",
+              "ptrace run --level references -- CMD; ptrace sim curve");
+    roff_item("Would another policy help?", "ptrace sim compare; ptrace advise");
     roff_heading("Commands");
     for (size_t i = 0; command_at(i); i++) {
         g_autofree char *page = g_strdup_printf("ptrace-%s(1)", command_at(i)->name);
         roff_item(page, command_at(i)->summary);
     }
+    roff_heading("See also");
+    roff_paragraph("The manual is installed in share/doc/ptrace; it begins with README.md. "
+                   "The system call of the same name is in ptrace(2).");
 }
 
 static void write_reference(void) {

@@ -17,17 +17,47 @@ load common
     ptrace manual | diff - "$ROOT/docs/commands.md"
 }
 
-@test "bash completes commands, kinds, options and choices" {
-    # shellcheck source=scripts/shell/completion.bash
-    source "$ROOT/scripts/shell/completion.bash"
-    offers() {
-        COMP_WORDS=(ptrace "$@") COMP_CWORD=$#
-        _ptrace
-        echo "${COMPREPLY[*]}"
-    }
-    equal "$(offers doc)" doctor
-    equal "$(offers sim -i trace def)" deferred-cache
-    equal "$(offers sim group-swap --cl)" --classic
-    equal "$(offers run --level '')" "faults touches references"
-    equal "$(offers run -- ls --l)" ""
+@test "help answers to -h and to 'ptrace help'" {
+    equal "$(ptrace run -h)" "$(ptrace run --help)"
+    equal "$(ptrace help sim lru)" "$(ptrace sim lru --help)"
+}
+
+@test "a trace named without -i is refused, not passed over for ptrace.data" {
+    cp "$DATA/version-1.trace" ptrace.data
+    cp ptrace.data other
+    for command in print report advise; do
+        run -2 ptrace $command other
+        contains "$output" "-i other"
+    done
+}
+
+# completes SHELL-COMMAND SETUP: types lines at that shell, and checks what Tab (>) makes of them.
+completes() {
+    local typed completed keys=()
+    while IFS='|' read -r typed completed; do
+        keys+=("ptrace ${typed//>/$'\t'}"$'\cAecho >>got \cE')
+        echo "ptrace $completed" >>wanted
+    done <<'END'
+doc>|doctor
+help adv>|help advise
+sim -i my.t>def>|sim -i my.trace deferred-cache
+sim group-swap --cl>|sim group-swap --classic
+run --level t>|run --level touches
+run --level=r>--col>|run --level=references --cold
+run --stacks=>f>|run --stacks=full
+print --input=my.t>|print --input=my.trace
+run --cold -- sha256su>my.t>|run --cold -- sha256sum my.trace
+run sha256sum --lev>|run sha256sum --lev
+END
+    touch my.trace
+    HOME=$SCRATCH TERM=dumb python3 "$ROOT/tests/programs/terminal.py" "$1" "$2" "${keys[@]}"
+    diff wanted got
+}
+
+@test "bash completes commands, kinds, options, choices and files" {
+    completes "bash --norc" "source '$BUILD/completion/ptrace'"
+}
+
+@test "zsh completes commands, kinds, options, choices and files" {
+    completes "zsh -f" "fpath+=('$BUILD/completion'); unsetopt auto_menu; autoload compinit; compinit -u -D"
 }

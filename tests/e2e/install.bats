@@ -10,7 +10,8 @@ make_here() {
     cd "a stage/opt/p"
     contains "$(bin/ptrace --version)" ptrace
     ls lib/libptrac{,-read}.{a,so,so.1} include/ptrac/{ptrac,read}.h share/ptrace/keys.{bash,zsh} \
-        share/emacs/site-lisp/ptrace.el share/vim/vimfiles/{plugin,autoload}/ptrace.vim
+        share/emacs/site-lisp/ptrace.el share/vim/vimfiles/{plugin,autoload}/ptrace.vim \
+        share/man/man1/ptrace{,-run}.1 share/doc/ptrace/{README.md,docs/questions.md}
     equal "$(PKG_CONFIG_PATH=lib/pkgconfig pkg-config --cflags --libs ptrac | xargs)" \
         "-I/opt/p/include -L/opt/p/lib -lptrac"
     touch lib/other share/ptrace/other

@@ -82,23 +82,8 @@ END
 # type_into SHELL-COMMAND KEYS-FILE: presses the keys around one program, on a terminal.
 type_into() {
     build_program
-    python3 - "$@" <<'END'
-import os, pty, shlex, signal, sys
-signal.alarm(60)
-pid, terminal = pty.fork()
-if not pid:
-    os.execvp(sys.argv[1].split()[0], sys.argv[1].split())
-def enter(keys, step):
-    os.write(terminal, f"{keys}; echo done$(({step}))\r".encode())
-    shown = b""
-    while f"done{step}".encode() not in shown or not shown.rstrip(b"\x1b[?204hK").endswith(b"READY>"):
-        shown += os.read(terminal, 4096)
-enter(f"PS1='READY>'; source {shlex.quote(sys.argv[2])}; PTRACE_ON_OPTIONS=(-o 'my trace')", 1)
-enter("./pro\x18[gram", 2)
-enter("\x18]./program", 3)
-os.write(terminal, b"exit\r")
-os.waitpid(pid, 0)
-END
+    python3 "$ROOT/tests/programs/terminal.py" "$1" \
+        "source ${2@Q}; PTRACE_ON_OPTIONS=(-o 'my trace')" $'./pro\cX[gram' $'\cX]./program'
     equal "$(records 'select count(*) from t' -i 'my trace' --function main --space bss)" 9
 }
 
