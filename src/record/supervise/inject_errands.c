@@ -56,8 +56,11 @@ static int64_t hold_in_poll_request(Injection *injection, int fd) {
                      ? inject(injection, (Call){SYS_io_setup, {1, scratch}})
                      : -EFAULT;
     uint64_t list = scratch + offsetof(typeof(block), list);
+    // Reading the context's ring maps it, so that the call leaves no fault in the trace.
+    char ring;
     if (!result)
-        result = thread_read(thread, scratch, &block.context, sizeof block.context)
+        result = thread_read(thread, scratch, &block.context, sizeof block.context) &&
+                         thread_read(thread, block.context, &ring, 1)
                      ? inject(injection, (Call){SYS_io_submit, {block.context, 1, list}})
                      : -EFAULT;
     unmap_scratch(injection, scratch);

@@ -64,8 +64,9 @@ static bool open_descriptors(Pager *pager, Injection *injection) {
         pager->mem < 0 ? -errno : inject_userfaultfd(injection, 0, UFFD_FEATURE_THREAD_ID, true);
     if (pager->uffd >= 0) {
         memory_listen(pager->memory, pager->uffd);
-        notify_note(thread, NOTE_REMARK,
-                    "had a pager, which arms neither copied pages of data nor the tops of stacks");
+        notify_note(
+            thread, NOTE_REMARK,
+            "ran under --user-pager, which sees no re-use of .data or of the tops of stacks");
         return true;
     }
     if (!injection->failed)

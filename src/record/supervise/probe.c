@@ -65,7 +65,7 @@ bool supervisor_probe_holder(PageHolder holder, GError **error) {
     int cause = holder == HOLDER_PAGER ? try_userfaultfd(0, UFFD_FEATURE_PAGEFAULT_FLAG_WP) : 0;
     if (cause)
         return fail(error,
-                    "userfaultfd for faults inside system calls: %s; run as root, or "
+                    "--user-pager needs a privileged userfaultfd: %s; run as root, or "
                     "`sysctl vm.unprivileged_userfaultfd=1`",
                     g_strerror(cause));
     return true;
