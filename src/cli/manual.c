@@ -10,6 +10,7 @@ typedef struct {
     void (*heading)(const char *text);
     void (*paragraph)(const char *text);
     void (*item)(const char *term, const char *text);
+    void (*subitem)(const char *term, const char *text); // belongs to the last item
 } Markup;
 
 static void put_escaped(const char *text, const char *special) {
@@ -23,11 +24,13 @@ static void put_markdown(const char *text) {
 }
 
 static void markdown_begin(const Command *command, const char *synopsis) {
-    printf("\n## %s\n\n`%s`\n\n%s.\n", command->name, synopsis, command->summary);
+    g_auto(GStrv) forms = g_strsplit(synopsis, "\n", -1);
+    g_autofree char *joined = g_strjoinv("` or `", forms);
+    printf("\n## %s\n\n`%s`: %s.\n", command->name, joined, command->summary);
 }
 
 static void markdown_heading(const char *text) {
-    printf("\n**%s**\n\n", text);
+    printf("\n**%s**\n", text);
 }
 
 // Lines that were laid out for a terminal keep their layout.
@@ -45,6 +48,11 @@ static void markdown_item(const char *term, const char *text) {
     put_markdown(text);
 }
 
+static void markdown_subitem(const char *term, const char *text) {
+    fputs("  ", stdout);
+    markdown_item(term, text);
+}
+
 // Each line starts with a zero-width space, so that none is taken for a request.
 static void put_roff(const char *text) {
     g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
@@ -58,9 +66,10 @@ static void put_roff(const char *text) {
 static void roff_begin(const Command *command, const char *synopsis) {
     g_autofree char *name = g_strconcat("ptrace", *command->name ? "-" : "", command->name, NULL);
     g_autofree char *title = g_ascii_strup(name, -1);
-    printf(".TH %s 1 \"\" \"ptrace " PTRACE_VERSION "\"\n.SH NAME\n%s \\- %s\n.SH SYNOPSIS\n",
+    printf(".TH %s 1 \"\" \"ptrace " PTRACE_VERSION "\"\n.SH NAME\n%s \\- %s\n.SH SYNOPSIS\n.nf\n",
            title, name, command->summary);
     put_roff(synopsis);
+    printf(".fi\n.SH DESCRIPTION\n%s.\n", command->summary);
 }
 
 static void roff_heading(const char *text) {
@@ -80,37 +89,46 @@ static void roff_item(const char *term, const char *text) {
     put_roff(text);
 }
 
-static const Markup markdown = {markdown_begin, markdown_heading, markdown_paragraph,
-                                markdown_item};
-static const Markup roff = {roff_begin, roff_heading, roff_paragraph, roff_item};
+static void roff_subitem(const char *term, const char *text) {
+    puts(".RS");
+    roff_item(term, text);
+    puts(".RE");
+}
 
-static void write_options(const Markup *markup, const Option *options) {
+static const Markup markdown = {markdown_begin, markdown_heading, markdown_paragraph, markdown_item,
+                                markdown_subitem};
+static const Markup roff = {roff_begin, roff_heading, roff_paragraph, roff_item, roff_subitem};
+
+static void write_options(void (*item)(const char *, const char *), const Option *options) {
     for (const Option *option = options; option && option->name; option++) {
         g_autofree char *letter = g_strdup_printf("-%c, ", option->letter);
         g_autofree char *term = g_strconcat(option->letter ? letter : "", "--", option->name,
                                             option->value ? " " : "", option->value, NULL);
-        markup->item(term, option->help);
+        item(term, option->help);
     }
 }
 
 static void write_kinds(const Markup *markup, const Command *command) {
     markup->heading("Kinds");
-    for (size_t i = 0; command->kind_at(i); i++)
-        markup->item(command->kind_at(i)->name, command->kind_at(i)->summary);
     for (size_t i = 0; command->kind_at(i); i++) {
-        const Kind *kind = command->kind_at(i);
-        g_autofree char *heading = g_strconcat("Options of ", kind->name, NULL);
-        if (kind->options)
-            markup->heading(heading);
-        write_options(markup, kind->options);
+        markup->item(command->kind_at(i)->name, command->kind_at(i)->summary);
+        write_options(markup->subitem, command->kind_at(i)->options);
     }
+}
+
+// A line for each form of the command.
+static char *synopsis_of(const Command *command) {
+    g_autofree char *start =
+        g_strconcat("\nptrace ", command->name, command->options[0] ? " [OPTION...]" : "",
+                    command->usage ? " " : "", NULL);
+    GString *synopsis = g_string_new(command->usage);
+    g_string_replace(synopsis, "\n", start, 0);
+    return g_string_free(g_string_prepend(synopsis, start + 1), false);
 }
 
 // With `written`, which maps a list to the command that showed it, long lists stand only once.
 static void write_command(const Markup *markup, const Command *command, GHashTable *written) {
-    g_autofree char *synopsis =
-        g_strconcat("ptrace ", command->name, command->options[0] ? " [OPTION...]" : "",
-                    command->usage ? " " : "", command->usage, NULL);
+    g_autofree char *synopsis = synopsis_of(command);
     markup->begin(command, synopsis);
     g_autofree char *details = g_strdup(command->details);
     if (details)
@@ -121,7 +139,7 @@ static void write_command(const Markup *markup, const Command *command, GHashTab
         const Option *list = command->options[i];
         const char *first_user = written ? g_hash_table_lookup(written, list) : NULL;
         if (!first_user || !list[1].name) {
-            write_options(markup, list);
+            write_options(markup->item, list);
             if (written)
                 g_hash_table_insert(written, (void *)list, (void *)command->name);
             continue;
@@ -137,9 +155,8 @@ static void write_command(const Markup *markup, const Command *command, GHashTab
 }
 
 static void write_index_page(void) {
-    roff_begin(&(Command){"", .summary = "page-fault and memory-reference tracer"},
+    roff_begin(&(Command){"", .summary = "Page-fault and memory-reference tracer"},
                "ptrace COMMAND [OPTION...]");
-    roff_heading("Description");
     roff_paragraph("ptrace shows which pages a program touches, when, from which function and why, "
                    "and what would happen with another memory size or paging policy. It works on "
                    "unmodified binaries. The trace is ptrace.data unless it is named.");
