@@ -19,6 +19,15 @@ enum {
     LEAVING_POLL_MS = 1,
 };
 
+// To wait for any thread, the kernel walks them all, so the likeliest is asked first.
+static pid_t next_stop(Session *session, int *status) {
+    pid_t likely = session->signalled;
+    session->signalled = 0;
+    return likely && waitpid(likely, status, __WALL | WNOHANG) > 0
+               ? likely
+               : waitpid(-1, status, __WALL | WNOHANG);
+}
+
 // Returns whether there may be more.
 static bool handle_stops(Session *session) {
     for (int turn = 0; turn < STOPS_IN_A_TURN; turn++) {
@@ -26,7 +35,7 @@ static bool handle_stops(Session *session) {
         if (session->deferred->len) {
             waited = g_array_index(session->deferred, Waited, 0);
             g_array_remove_index(session->deferred, 0);
-        } else if ((waited.tid = waitpid(-1, &waited.status, __WALL | WNOHANG)) <= 0) {
+        } else if ((waited.tid = next_stop(session, &waited.status)) <= 0) {
             return false;
         }
         stops_handle(session, waited);
@@ -76,9 +85,10 @@ static bool take_turn(Session *session, int most_ms) {
     int timeout = session->more_stops ? 0 : milliseconds_to_alarm(session, most_ms);
     bool any = epoll_wait(session->poller, &ready, 1, timeout) == 1;
     if (any && ready.data.ptr == &session->signals) {
-        struct signalfd_siginfo signal;
+        struct signalfd_siginfo signal = {0};
         if (read(session->signals, &signal, sizeof signal) > 0 && signal.ssi_signo != SIGCHLD)
             shutdown(session->control, SHUT_RD);
+        session->signalled = (pid_t)signal.ssi_pid;
         session->more_stops = true;
     } else if (any && ready.data.ptr != &session->control) {
         Memory *memory = ready.data.ptr;
@@ -242,7 +252,7 @@ static void listen_to(const Session *session, int *fd) {
     epoll_ctl(session->poller, EPOLL_CTL_ADD, *fd, &(struct epoll_event){EPOLLIN, {.ptr = fd}});
 }
 
-void session_run(const SupervisorOptions *options, int control, int events, uint8_t *may_ring) {
+void session_run(const SupervisorOptions *options, int control, int events, uint32_t *may_ring) {
     g_autofree char *status = proc_read(getpid(), "status", NULL);
     Session session = {
         .options = *options,

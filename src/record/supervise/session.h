@@ -11,4 +11,4 @@ typedef struct {
 
 // Runs in a new child, and closes `control` once every process is as good as untraced.
 G_GNUC_NORETURN void session_run(const SupervisorOptions *options, int control, int events,
-                                 uint8_t *may_ring);
+                                 uint32_t *may_ring);

@@ -93,7 +93,9 @@ void stops_resume(Thread *thread, int signal) {
     bool is_exiting = thread->in_call && thread->call.number == SYS_exit;
     thread_set_dies_with_us(thread, thread->remainder || (thread->memory->pager && !is_exiting));
     bool has_bell = thread->bells[BELL_MAPPINGS] || thread->bells[BELL_CLOCK];
-    thread->session->may_ring[thread->tid] = has_bell && !thread->job_stopped;
+    if (has_bell && !thread->birth)
+        thread->birth = task_birth(thread->tid);
+    thread->session->may_ring[thread->tid] = has_bell && !thread->job_stopped ? thread->birth : 0;
     ptrace(thread->job_stopped      ? PTRACE_LISTEN
            : thread->stops_at_calls ? PTRACE_SYSCALL
                                     : PTRACE_CONT,

@@ -9,19 +9,19 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
-enum { PIPE_BYTES = 1 << 20 };
+enum { PIPE_BYTES = 1 << 20, MAY_RING_BYTES = TID_LIMIT * sizeof(uint32_t) };
 
 struct Supervisor {
     pid_t pid;
     int control, events;
-    uint8_t *may_ring;
+    uint32_t *may_ring;
     bool stopped;
 };
 
 Supervisor *supervisor_start(const SupervisorOptions *options, GError **error) {
     int control[2] = {-1, -1}, events[2] = {-1, -1};
-    uint8_t *may_ring =
-        mmap(NULL, TID_LIMIT, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    uint32_t *may_ring =
+        mmap(NULL, MAY_RING_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     pid_t pid = -1;
     if (may_ring != MAP_FAILED && !pipe2(events, O_CLOEXEC) &&
         !socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, control)) {
@@ -67,7 +67,7 @@ void supervisor_free(Supervisor *supervisor) {
     close(supervisor->control);
     close(supervisor->events);
     if (supervisor->may_ring != MAP_FAILED)
-        munmap(supervisor->may_ring, TID_LIMIT);
+        munmap(supervisor->may_ring, MAY_RING_BYTES);
     g_free(supervisor);
 }
 
@@ -133,6 +133,7 @@ void supervisor_died(Supervisor *supervisor) {
         return;
     // A doorbell that rang at the last moment stops its thread with nobody there to suppress it.
     for (pid_t tid = 1; tid < TID_LIMIT; tid++)
-        if (supervisor->may_ring[tid] && (task_has_stop_pending(tid) || task_state(tid) != 'S'))
+        if (supervisor->may_ring[tid] && supervisor->may_ring[tid] == task_birth(tid) &&
+            (task_has_stop_pending(tid) || task_state(tid) != 'S'))
             kill(tid, SIGCONT);
 }

@@ -127,7 +127,7 @@ void thread_free(Thread *thread) {
     Memory *memory = thread->memory;
     one_core_release(memory);
     thread_close_bells(thread);
-    thread->session->may_ring[thread->tid] = false;
+    thread->session->may_ring[thread->tid] = 0;
     g_hash_table_remove(thread->session->threads, GINT_TO_POINTER(thread->tid));
     memory->hidden_threads -= !thread->stops_at_calls;
     g_ptr_array_remove_fast(memory->threads, thread);
@@ -223,6 +223,11 @@ char task_state(pid_t tid) {
     g_autofree char *stat = proc_read(tid, "stat", NULL);
     const char *name_end = stat ? strrchr(stat, ')') : NULL;
     return name_end ? name_end[2] : 0;
+}
+
+uint32_t task_birth(pid_t tid) {
+    enum { STAT_START_TIME = 22 };
+    return proc_stat_number(tid, STAT_START_TIME) << 1 | 1;
 }
 
 uint64_t status_mask(const char *status, const char *field) {

@@ -47,8 +47,9 @@ typedef struct {
 typedef struct {
     SupervisorOptions options;
     int control, events, signals, poller;
-    // Shared with the recorder, by tid: whether a stop of that thread can only be a doorbell's.
-    uint8_t *may_ring;
+    // Shared with the recorder, by tid: the task_birth() of a thread whose stop can only be a
+    // doorbell's, or 0.
+    uint32_t *may_ring;
     GHashTable *threads;  // by tid
     GHashTable *newborn;  // first stops that came before their parent's event, by tid
     GArray *deferred;     // Waited: what came while one thread was waited for
@@ -56,6 +57,7 @@ typedef struct {
     uint64_t own_filters; // seccomp filters that we live under too
     uint64_t alarm;       // the earliest of the threads' alarms, or 0
     OneCore one_core;
+    pid_t signalled; // the thread that the latest SIGCHLD named
     bool doorbells_work, cannot_batch;
     bool more_stops, has_parked, events_lost;
     bool ending, leaving; // the recorder is done; and then, threads are being detached
@@ -102,6 +104,7 @@ struct Thread {
     Session *session;
     Memory *memory;
     pid_t pid, tid;
+    uint32_t birth; // task_birth(), once it is needed
 
     bool stops_at_calls;
     bool seen;        // it has stopped since we attached
@@ -175,6 +178,8 @@ int task_open(pid_t tid, const char *proc_name);
 char *task_read_path(pid_t tid, uint64_t address);
 // The letter in /proc, or 0 if the task is gone.
 char task_state(pid_t tid);
+// Tells the task from any later one with its id. Never 0.
+uint32_t task_birth(pid_t tid);
 bool task_has_stop_pending(pid_t tid);
 // A hexadecimal field of /proc/TID/status, given as text.
 uint64_t status_mask(const char *status, const char *field);
