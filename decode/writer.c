@@ -1,5 +1,6 @@
 #include "decode/writer.h"
 
+#include "decode/draft.h"
 #include "decode/record_block.h"
 #include "decode/table_block.h"
 #include "decode/trace.h"
@@ -13,9 +14,10 @@
 #include <unistd.h>
 
 struct Writer {
-    char *name;      // as the user gave it
-    char *path;      // absolute
-    char *temporary; // the file's name until it is published
+    char *name; // as the user gave it
+    char *path; // absolute
+    Place place;
+    Draft draft; // until the file is published
     int fd;
     int replaced_fd; // keeps the published file locked until its successor is in place
     bool is_device, was_published;
@@ -43,17 +45,10 @@ static bool write_out(Writer *writer, GError **error) {
 }
 
 static bool begin_file(Writer *writer, GError **error) {
-    if (writer->is_device) {
-        writer->fd = open(writer->path, O_WRONLY | O_CLOEXEC | O_NOFOLLOW | O_NOCTTY);
-    } else {
-        writer->temporary = g_strconcat(writer->path, ".XXXXXX", NULL);
-        writer->fd = mkostemp(writer->temporary, O_CLOEXEC);
-    }
-    if (writer->fd < 0) {
-        cannot_write(writer, error);
-        g_clear_pointer(&writer->temporary, g_free);
-        return false;
-    }
+    writer->fd = writer->is_device ? place_open(&writer->place, O_WRONLY)
+                                   : draft_begin(&writer->draft, &writer->place, 0600);
+    if (writer->fd < 0)
+        return cannot_write(writer, error);
     flock(writer->fd, LOCK_EX | LOCK_NB);
     writer->stored_strings = 1;
     for (TableId table = 0; table < TABLE_COUNT; table++)
@@ -65,18 +60,30 @@ static bool begin_file(Writer *writer, GError **error) {
     return write_out(writer, error);
 }
 
-static bool check_destination(Writer *writer, GError **error) {
-    struct stat status;
-    if (lstat(writer->path, &status))
-        return errno == ENOENT || cannot_write(writer, error);
-    writer->is_device = S_ISCHR(status.st_mode);
-    if (S_ISLNK(status.st_mode))
-        return fail(error, "%s is a symbolic link; name the file itself", writer->name);
-    if (!S_ISREG(status.st_mode))
-        return writer->is_device || fail(error, "%s is not a file", writer->name);
+static bool check_not_live(const Writer *writer, GError **error) {
     return !trace_is_live(writer->path) ||
            fail(error, "%s is being recorded to; stop that recording, or name another file with -o",
                 writer->name);
+}
+
+static bool check_destination(Writer *writer, GError **error) {
+    if (!place_find(&writer->place, writer->name, false, error))
+        return false;
+    if (!writer->place.exists)
+        return true;
+    mode_t kind = writer->place.status.st_mode;
+    writer->is_device = S_ISCHR(kind);
+    if (S_ISLNK(kind))
+        return fail(error, "%s is a symbolic link; name the file itself", writer->name);
+    if (!S_ISREG(kind))
+        return writer->is_device || fail(error, "%s is not a file", writer->name);
+    // The rename would fail too, but only once the command is running.
+    struct stat folder;
+    if (geteuid() && geteuid() != writer->place.status.st_uid &&
+        !fstat(writer->place.folder, &folder) && folder.st_mode & S_ISVTX &&
+        folder.st_uid != geteuid())
+        return fail(error, "%s is another user's; name another file with -o", writer->name);
+    return check_not_live(writer, error);
 }
 
 Writer *writer_create(const char *path, Tables *tables, GError **error) {
@@ -103,14 +110,13 @@ static void close_if_open(int *fd) {
 void writer_free(Writer *writer) {
     if (!writer)
         return;
-    if (writer->temporary)
-        unlink(writer->temporary);
+    draft_clear(&writer->draft);
+    place_clear(&writer->place);
     close_if_open(&writer->fd);
     close_if_open(&writer->replaced_fd);
     coder_free(writer->coder);
     g_byte_array_unref(writer->payload);
     g_byte_array_unref(writer->unwritten);
-    g_free(writer->temporary);
     g_free(writer->path);
     g_free(writer->name);
     g_free(writer);
@@ -120,23 +126,42 @@ const char *writer_path(const Writer *writer) {
     return writer->path;
 }
 
+static bool is_whole_trace(int folder, const char *name) {
+    int fd = openat(folder, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    Block last;
+    bool is_whole =
+        fd >= 0 &&
+        block_read_header(fd, lseek(fd, 0, SEEK_END) - sizeof last.header, &last) == READ_OK &&
+        last.header.type == BLOCK_END;
+    close_if_open(&fd);
+    return is_whole;
+}
+
+// Recordings that fail again and again must not push out the last whole trace.
+static char *name_for_earlier(const Place *place) {
+    g_autofree char *old = g_strconcat(place->name, ".old", NULL);
+    return is_whole_trace(place->folder, old) && !is_whole_trace(place->folder, place->name)
+               ? g_strconcat(place->name, ".cut", NULL)
+               : g_steal_pointer(&old);
+}
+
 bool writer_publish(Writer *writer, GError **error) {
-    if (!writer->temporary)
+    if (!writer->draft.place)
         return true;
-    g_autofree char *old = g_strconcat(writer->path, ".old", NULL);
-    if (!writer->was_published && rename(writer->path, old) && errno != ENOENT)
-        return fail_errno(error, "cannot keep the earlier %s as %s.old", writer->name,
-                          writer->name);
-    if (rename(writer->temporary, writer->path))
-        return cannot_write(writer, error);
+    if (!writer->was_published && !check_not_live(writer, error))
+        return false;
+    g_autofree char *earlier = writer->was_published ? NULL : name_for_earlier(&writer->place);
+    if (!draft_publish(&writer->draft, earlier))
+        return earlier ? fail_errno(error, "cannot write %s and keep an earlier one as %s",
+                                    writer->name, earlier)
+                       : cannot_write(writer, error);
     writer->was_published = true;
-    g_clear_pointer(&writer->temporary, g_free);
     close_if_open(&writer->replaced_fd);
     return true;
 }
 
 bool writer_restart(Writer *writer, GError **error) {
-    g_assert(!writer->temporary);
+    g_assert(!writer->draft.place);
     close_if_open(&writer->replaced_fd);
     writer->replaced_fd = writer->fd;
     g_array_set_size(writer->tables->rows[TABLE_PAGES], 0);

@@ -15,7 +15,8 @@ void writer_free(Writer *writer);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Writer, writer_free)
 
 const char *writer_path(const Writer *writer); // absolute
-// Gives the file its name. An earlier file of that name becomes NAME.old.
+// Gives the file its name. An earlier file of that name becomes NAME.old; or NAME.cut, if it was
+// cut short and NAME.old is whole.
 bool writer_publish(Writer *writer, GError **error);
 // Begins the trace afresh in a new file, which writer_publish() puts in place of the current one.
 bool writer_restart(Writer *writer, GError **error);

@@ -1,8 +1,6 @@
 #include "src/base/outfile.h"
 
-#include <errno.h>
 #include <fcntl.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -17,57 +15,47 @@ static bool is_stdout(const char *path) {
                                   is_same_file(&named, &standard));
 }
 
-static bool check_target(const char *path, const char *input, GError **error) {
+static bool is_input(const char *path, const char *input) {
     struct stat named, source;
-    if (input && !stat(path, &named) && !stat(input, &source) && S_ISREG(source.st_mode) &&
-        is_same_file(&named, &source))
+    return input && !stat(path, &named) && !stat(input, &source) && S_ISREG(source.st_mode) &&
+           is_same_file(&named, &source);
+}
+
+// The new file gets the permissions of the one that it replaces.
+static int open_beside(OutFile *file) {
+    const Place *place = &file->place;
+    if (place->exists && faccessat(place->folder, place->name, W_OK, 0))
+        return -1;
+    return draft_begin(&file->draft, place, place->exists ? place->status.st_mode & 0666 : 0666);
+}
+
+static bool open_stream(OutFile *file, const char *input, bool append, GError **error) {
+    const char *path = file->path;
+    const Place *place = &file->place;
+    if (is_input(path, input))
         return fail(error, "%s is the input; give another name for the output", path);
-    if (!lstat(path, &named) && S_ISLNK(named.st_mode) && named.st_uid && named.st_uid != geteuid())
-        return fail(error, "%s is another user's symbolic link; give another name", path);
+    if (is_stdout(path)) {
+        file->stream = stdout;
+        return true;
+    }
+    if (!place_find(&file->place, path, true, error))
+        return false;
+    bool is_regular = place->exists && S_ISREG(place->status.st_mode);
+    bool in_place = place->exists && (append || !is_regular || place->is_descriptor);
+    if (in_place && place->is_planted)
+        return fail(error, "%s is another user's, in a public folder; give another name", path);
+    int fd = in_place ? place_open(place, O_WRONLY | O_APPEND) : open_beside(file);
+    if (fd < 0 || !(file->stream = fdopen(fd, "w")))
+        return fail_errno(error, "cannot write %s", path);
+    file->appending = append && is_regular;
+    file->earlier_size = file->appending ? place->status.st_size : 0;
     return true;
 }
 
-// Gives the descriptor of a new file beside the one to replace, with that one's permissions.
-static int open_beside(OutFile *file, const struct stat *earlier) {
-    if (earlier) {
-        char *real = realpath(file->path, NULL);
-        if (!real)
-            return -1;
-        g_free(file->path);
-        file->path = real;
-        if (access(real, W_OK))
-            return -1;
-    }
-    g_autofree char *folder = g_path_get_dirname(file->path);
-    g_autofree char *temporary = g_build_filename(folder, ".ptrace-XXXXXX", NULL);
-    int fd =
-        g_mkstemp_full(temporary, O_WRONLY | O_CLOEXEC, earlier ? earlier->st_mode & 0666 : 0666);
-    if (fd >= 0)
-        file->temporary = g_steal_pointer(&temporary);
-    return fd;
-}
-
 static OutFile *open_file(const char *path, const char *input, bool append, GError **error) {
-    if (!check_target(path, input, error))
-        return NULL;
     g_autoptr(OutFile) file = g_new0(OutFile, 1);
     file->path = g_strdup(path);
-    if (is_stdout(path)) {
-        file->stream = stdout;
-        return g_steal_pointer(&file);
-    }
-    struct stat earlier;
-    bool exists = !stat(path, &earlier);
-    bool in_place = exists && (append || !S_ISREG(earlier.st_mode));
-    int fd = in_place ? open(path, O_WRONLY | O_APPEND | O_CLOEXEC | O_NOCTTY)
-                      : open_beside(file, exists ? &earlier : NULL);
-    if (fd < 0 || !(file->stream = fdopen(fd, "w"))) {
-        fail_errno(error, "cannot write %s", path);
-        return NULL;
-    }
-    file->appending = in_place && S_ISREG(earlier.st_mode);
-    file->earlier_size = file->appending ? earlier.st_size : 0;
-    return g_steal_pointer(&file);
+    return open_stream(file, input, append, error) ? g_steal_pointer(&file) : NULL;
 }
 
 OutFile *outfile_create(const char *path, const char *input, GError **error) {
@@ -87,17 +75,15 @@ void outfile_free(OutFile *file) {
             file->appending && ftruncate(fileno(file->stream), file->earlier_size);
         fclose(file->stream);
     }
-    if (file->temporary)
-        unlink(file->temporary);
-    g_free(file->temporary);
+    draft_clear(&file->draft);
+    place_clear(&file->place);
     g_free(file->path);
     g_free(file);
 }
 
 bool outfile_publish(OutFile *file, GError **error) {
-    if (file->temporary && rename(file->temporary, file->path))
+    if (file->draft.place && !draft_publish(&file->draft, NULL))
         return fail_errno(error, "cannot write %s", file->path);
-    g_clear_pointer(&file->temporary, g_free);
     file->appending = false;
     return true;
 }

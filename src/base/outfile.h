@@ -2,7 +2,7 @@
 // outfile_commit() succeeds. "-" is stdout; devices and pipes are written in place.
 #pragma once
 
-#include "decode/error.h"
+#include "decode/draft.h"
 
 #include <stdio.h>
 #include <sys/types.h>
@@ -12,11 +12,12 @@ typedef struct {
     off_t earlier_size; // of the file that is being appended to
     // The rest is private.
     char *path;
-    char *temporary;
+    Place place;
+    Draft draft;
     bool appending;
 } OutFile;
 
-// Both refuse the file at `input` (which may be NULL), and a symbolic link that somebody else made.
+// Both refuse the file at `input` (which may be NULL), and traps that another user has laid.
 OutFile *outfile_create(const char *path, const char *input, GError **error);
 OutFile *outfile_append(const char *path, const char *input, GError **error);
 // Without a commit, takes back what was written.
