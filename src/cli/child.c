@@ -20,7 +20,7 @@ static bool is_job_stop(int signal) {
 }
 
 // The shell waits for us, not for the program, so we stop when the program has.
-static void stop_with(const Child *child) {
+static void stop_with(Child *child) {
     sigset_t stop;
     sigemptyset(&stop);
     sigaddset(&stop, SIGTSTP);
@@ -28,6 +28,7 @@ static void stop_with(const Child *child) {
     sigprocmask(SIG_UNBLOCK, &stop, NULL);
     sigprocmask(SIG_BLOCK, &stop, NULL);
     kill(child->pid, SIGCONT);
+    child->is_stopped = child->is_suspending = false;
 }
 
 void child_take_signal(Child *child, int signals) {
@@ -40,11 +41,14 @@ void child_take_signal(Child *child, int signals) {
         signal.ssi_pid != (uint32_t)getpid())
         kill(child->pid, (int)signal.ssi_signo);
     int status;
-    if (wait4(child->pid, &status, WNOHANG | WUNTRACED, &child->usage) != child->pid)
-        return;
-    child->has_ended = !WIFSTOPPED(status);
-    child->status = shell_status(status);
-    if (WIFSTOPPED(status) && (child->is_suspending || is_job_stop(WSTOPSIG(status))))
+    if (wait4(child->pid, &status, WNOHANG | WUNTRACED | WCONTINUED, &child->usage) == child->pid) {
+        child->is_stopped = WIFSTOPPED(status);
+        child->has_ended = WIFEXITED(status) || WIFSIGNALED(status);
+        child->status = shell_status(status);
+        child->is_suspending |= child->is_stopped && is_job_stop(WSTOPSIG(status));
+    }
+    // One that SIGSTOP has stopped may be continued behind our back, so that alone does not stop
+    // us.
+    if (child->is_stopped && child->is_suspending)
         stop_with(child);
-    child->is_suspending = false;
 }

@@ -7,7 +7,7 @@
 
 typedef struct {
     pid_t pid;
-    bool is_suspending, has_ended;
+    bool is_suspending, is_stopped, has_ended;
     int status;
     struct rusage usage;
 } Child;

@@ -1,5 +1,6 @@
 #include "src/base/outfile.h"
 #include "src/cli/input.h"
+#include "src/cli/recording.h"
 #include "src/meter/experiment.h"
 #include "src/meter/shell.h"
 
@@ -56,6 +57,7 @@ static int run(const Invocation *invocation, GError **error) {
         return print_line(invocation, error);
     if (!*argv && !shows_config)
         return fail(error, "meter needs a command, as in 'ptrace meter -- ./my-program'");
+    shield_own_files();
     g_autoptr(OutFile) file = path ? outfile_create(path, NULL, error) : NULL;
     int status = STATUS_OK;
     if ((path && !file) || (!shows_config && !experiment_run(&experiment, argv, &status, error)))

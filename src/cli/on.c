@@ -6,6 +6,7 @@
 
 #include <fcntl.h>
 #include <linux/magic.h>
+#include <poll.h>
 #include <signal.h>
 #include <sys/pidfd.h>
 #include <sys/statfs.h>
@@ -91,7 +92,8 @@ static char *explain_end(const Recorder *recorder, const char *subject, Served s
                        words, recorder_count(recorder) ? "" : empty, NULL);
 }
 
-static void serve(Service *service, const char *subject, int claim, int signals) {
+static void serve(Service *service, const char *subject, int signals) {
+    int claim = *service->claim;
     g_autoptr(GError) failure = NULL;
     Served served = service_run(service, signals, &failure);
     recorder_finish(service->recorder, failure ? NULL : &failure);
@@ -120,7 +122,10 @@ static int be_recorder(const Invocation *invocation, const Subject *subject, int
     if (!recorder ||
         !recorder_attach(recorder, subject->pid, subject->cgroup, subject->mode, error))
         return STATUS_FAILED;
-    Service service = {recorder, session_listen(error), .is_background = true, .off = -1};
+    // Ctrl-C reaches only the command that waits for us, as we have left its session.
+    if (poll(&(struct pollfd){ready}, 1, 0))
+        return STATUS_FAILED;
+    Service service = {recorder, session_listen(error), .off = -1, .claim = &claim};
     if (service.listener < 0 || !recorder_publish(recorder, error)) {
         session_unlisten(service.listener);
         return STATUS_FAILED;
@@ -129,10 +134,9 @@ static int be_recorder(const Invocation *invocation, const Subject *subject, int
     recording_warn(recorder);
     say("tracing %s, until 'ptrace off'", subject->description);
     leave_terminal();
-    signal(SIGPIPE, SIG_IGN);
     (void)!write(ready, "", 1);
     close(ready);
-    serve(&service, subject->description, claim, signals);
+    serve(&service, subject->description, signals);
     return STATUS_OK;
 }
 
@@ -183,6 +187,8 @@ static int run(const Invocation *invocation, GError **error) {
     Subject subject;
     int ready[2], status = 0;
     close_range(STDERR_FILENO + 1, ~0U, 0);
+    shield_own_files();
+    signal(SIGPIPE, SIG_IGN);
     if (for_library)
         return be_recorder_of_program(invocation, error);
     if (!choose_subject(&subject, error))

@@ -5,6 +5,7 @@
 #include "src/record/service.h"
 #include "src/record/wired.h"
 
+#include <fcntl.h>
 #include <signal.h>
 #include <sys/signalfd.h>
 #include <sys/sysinfo.h>
@@ -114,6 +115,18 @@ char *recording_last_words(const Recorder *recorder) {
         g_string_append_printf(text, "\n  and %u more notes: see 'ptrace report'",
                                lacks - MOST_NOTES_SHOWN);
     return g_string_free(text, false);
+}
+
+static void do_nothing(G_GNUC_UNUSED int signal) {
+}
+
+void shield_own_files(void) {
+    int nothing;
+    while ((nothing = open("/dev/null", O_RDWR | O_CLOEXEC)) >= 0 && nothing <= STDERR_FILENO)
+        continue;
+    close(nothing);
+    if (signal(SIGXFSZ, do_nothing) == SIG_IGN)
+        signal(SIGXFSZ, SIG_IGN);
 }
 
 int take_signals(const int *signals) {

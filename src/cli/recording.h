@@ -20,5 +20,8 @@ void recording_warn(const Recorder *recorder);
 // The summary, where the trace is, and what it lacks.
 char *recording_last_words(const Recorder *recorder);
 
+// Call first. Keeps our own files from taking the numbers of closed standard streams, and a limit
+// on file size from killing us. A program that we start sees neither change.
+void shield_own_files(void);
 // Blocks the signals, which end with 0, and returns a descriptor that reads them.
 int take_signals(const int *signals);

@@ -59,6 +59,7 @@ static int run(const Invocation *invocation, GError **error) {
     if (!*argv)
         return fail(error, "run needs a command, as in 'ptrace run -- ./my-program'");
     g_autofree char *line = quote_words(argv);
+    shield_own_files();
     if (follows_calls)
         recording_add_calls();
     g_autoptr(Recorder) recorder =

@@ -6,7 +6,6 @@
 #include "src/record/source/pipe.h"
 #include "src/record/sources.h"
 
-#include <signal.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -37,6 +36,7 @@ struct Recorder {
     uint64_t origin, delivered_to;
     uint64_t written_to; // on the trace's clock
     Chore sweeping, writing;
+    pid_t root; // from which all that it follows descend, or 0
     bool is_finished, supervisor_is_gone;
 };
 
@@ -167,7 +167,6 @@ bool recorder_attach(Recorder *recorder, pid_t pid, int cgroup, AttachMode mode,
                                  [ATTACH_SHELL] = ROLE_LAUNCHER,
                                  [ATTACH_RUNNING] = ROLE_TRACED};
     allow_many_files();
-    signal(SIGXFSZ, SIG_IGN);
     if (!pid && recorder->supervisor)
         return fail(error, "a cgroup or the whole system can be traced only at --level faults");
     Target target = {pid,
@@ -186,7 +185,7 @@ bool recorder_attach(Recorder *recorder, pid_t pid, int cgroup, AttachMode mode,
     scene_begin(recorder->scene, recorder->origin);
     if (!target.from_exec)
         sources_enable(&recorder->sources, true);
-    if (pid)
+    if ((recorder->root = pid))
         scene_adopt(recorder->scene, pid, roles[mode]);
     else
         adopt_members(recorder->scene, cgroup);
@@ -320,8 +319,11 @@ bool recorder_follows(Recorder *recorder, pid_t pid) {
     return scene_knows(recorder->scene, pid);
 }
 
+// A `print --follow` that outlives its shell waits for us, so we must not wait for it.
 bool recorder_is_deserted(const Recorder *recorder) {
-    return sources_are_deserted(&recorder->sources);
+    return sources_are_deserted(&recorder->sources) ||
+           (recorder->root && !scene_knows(recorder->scene, recorder->root) &&
+            scene_has_only_hidden(recorder->scene) && !sources_lost_maps(&recorder->sources));
 }
 
 void recorder_set_usage(Recorder *recorder, const struct rusage *usage, int status) {

@@ -50,7 +50,7 @@ void recorder_label(Recorder *recorder, pid_t pid, uint64_t start, uint64_t end,
 void recorder_pause(Recorder *recorder, pid_t pid, bool pauses);
 // Whether the process is among those followed, at present.
 bool recorder_follows(Recorder *recorder, pid_t pid);
-// Whether all that it followed have ended.
+// Whether all that it followed have ended, ptrace commands aside.
 bool recorder_is_deserted(const Recorder *recorder);
 
 // For a command that ran to its end.

@@ -59,7 +59,7 @@ static bool answer(Service *service, int connection) {
     uint64_t code = question.head.code;
     pid_t asker = session_peer(connection);
     bool is_owner = service->owner && service->owner->pid == asker;
-    if (code == ASK_OFF && (is_owner || service->is_background)) {
+    if (code == ASK_OFF && (is_owner || service->claim)) {
         service->off = dup(connection); // answered when the trace is complete
         return true;
     }
@@ -68,10 +68,10 @@ static bool answer(Service *service, int connection) {
         g_autofree char *summary = recording_summary(recorder);
         return channel_send(connection, (Head){ANSWER_DONE}, summary);
     }
-    bool is_done = strlen(question.text) <= MAX_NAME &&
-                   (is_owner || (code == ASK_MARK && service->is_background) ||
-                    recorder_follows(recorder, asker)) &&
-                   obey(recorder, &question, asker);
+    bool is_done =
+        strlen(question.text) <= MAX_NAME &&
+        (is_owner || (code == ASK_MARK && service->claim) || recorder_follows(recorder, asker)) &&
+        obey(recorder, &question, asker);
     return channel_send(connection, (Head){is_done ? ANSWER_DONE : ANSWER_NOT_MINE}, "");
 }
 
@@ -107,7 +107,8 @@ Served service_run(Service *service, int signals, GError **error) {
         if (!recorder_step(recorder, error))
             return SERVED_FAILURE;
         if (ready[OWNER_ENDED].revents ||
-            (!count && service->is_background && recorder_is_deserted(recorder)))
+            (!count && service->claim && recorder_is_deserted(recorder)) ||
+            (service->claim && background_is_lost(*service->claim)))
             return SERVED_DESERTED;
     }
 }

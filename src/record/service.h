@@ -12,16 +12,17 @@ typedef struct {
 
 typedef struct {
     Recorder *recorder;
-    int listener;       // from session_listen(), or -1
-    bool is_background; // it takes marks from anyone, and anyone can turn it off
-    int off;            // the connection that asked for that, or -1
-    Owner *owner;       // who alone can turn it off, or NULL
+    int listener; // from session_listen(), or -1
+    int off;      // the connection that asked to turn it off, or -1
+    // From background_claim(), or NULL. With one, it takes marks and `off` from any process.
+    const int *claim;
+    Owner *owner; // who alone can turn it off, or NULL
 } Service;
 
 typedef enum { SERVED_SIGNAL, SERVED_OFF, SERVED_DESERTED, SERVED_FAILURE } Served;
 
 // Returns when `signals` is readable, the recording fails or it is turned off; also when its owner
-// has ended or, in the background, when nothing is left to record.
+// has ended or, in the background, when nothing is left to record or nobody could turn it off.
 Served service_run(Service *service, int signals, GError **error);
 
 // What the recording holds and lacks, in a line or a few.

@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static int open_folder(bool create, GError **error) {
@@ -131,6 +132,11 @@ int background_claim(GError **error) {
     close(state);
     fail(error, "tracing is already on; see 'ptrace status', or end it with 'ptrace off'");
     return -1;
+}
+
+bool background_is_lost(int claim) {
+    struct stat status;
+    return !fstat(claim, &status) && !status.st_nlink;
 }
 
 void background_write(int claim, const char *path, Answer result, const char *last_words) {

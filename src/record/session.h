@@ -42,5 +42,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Background, background_clear)
 bool background_read(Background *background, GError **error);
 // Takes the lock, which lasts while the descriptor is open; -1 if a recorder has it.
 int background_claim(GError **error);
+// Whether the runtime folder was removed, as at a logout, so that no command finds the recorder.
+bool background_is_lost(int claim);
 // With NULL `path`, says that there is no recording. `last_words` may be NULL.
 void background_write(int claim, const char *path, Answer result, const char *last_words);

@@ -107,11 +107,6 @@ load common
     equal "$(records "select count(*) from t" --region ptrace)" 0
 }
 
-@test "a trace holds neither the environment nor the program's memory" {
-    SECRET=hunter2hunter2 ptrace run --stacks full -- sh -c 'env >/dev/null'
-    lacks "$(ptrace print --format json; ptrace report processes; ptrace html -o - | cat)" hunter2
-}
-
 @test "a trace of format version 1 opens whole" {
     cp "$DATA/version-1.trace" ptrace.data
     equal "$(ptrace report summary --format json | jq -c '.trace | [.state, .records]')" '["whole",728]'

@@ -64,6 +64,14 @@ bool scene_knows(const Scene *scene, pid_t pid) {
     return find_process(scene, pid);
 }
 
+static gboolean is_shown(G_GNUC_UNUSED void *pid, void *process, G_GNUC_UNUSED void *unused) {
+    return ((const Tracee *)process)->role != ROLE_HIDDEN;
+}
+
+bool scene_has_only_hidden(const Scene *scene) {
+    return !g_hash_table_find(scene->processes, is_shown, NULL);
+}
+
 void scene_note(Scene *scene, NoteKind kind, uint32_t process, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);

@@ -54,4 +54,6 @@ typedef struct {
 } SceneCounts;
 
 const SceneCounts *scene_counts(const Scene *scene);
+// Whether no process is left that could ever be recorded.
+bool scene_has_only_hidden(const Scene *scene);
 bool scene_knows(const Scene *scene, pid_t pid);

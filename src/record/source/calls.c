@@ -4,7 +4,7 @@
 #include "src/record/source/perf_rings.h"
 
 #include <fcntl.h>
-#include <spawn.h>
+#include <linux/io_uring.h>
 #include <string.h>
 #include <sys/mount.h>
 #include <sys/syscall.h>
@@ -104,22 +104,16 @@ static bool open_calls(Source *source, const Target *target, GError **error) {
     return (source->rings = perf_rings_open(target, events, G_N_ELEMENTS(events), &reader, error));
 }
 
-// Closing a tracepoint's last event takes the kernel a tenth of a second, during which nobody can
-// open one. So a sleep(1) holds the disabled events in our place: the user gets the prompt back at
-// once, and a recording that follows finds the tracepoints ready.
+// Closing a tracepoint's last event takes the kernel a tenth of a second. An io_uring is taken
+// apart in the background, with the files that it holds, so one holds the events until we have
+// exited.
 static void close_calls(Source *source) {
     if (!source->rings)
         return;
     perf_rings_enable(source->rings, false);
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, perf_rings_fd(source->rings, 0), STDIN_FILENO);
-    posix_spawn_file_actions_adddup2(&actions, perf_rings_fd(source->rings, 1), STDOUT_FILENO);
-    posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO);
-    posix_spawn_file_actions_addchdir_np(&actions, "/");
-    const char *argv[] = {"sleep", "1", NULL}, *no_environment[] = {NULL};
-    posix_spawn(&(pid_t){0}, "/bin/sleep", &actions, NULL, (char **)argv, (char **)no_environment);
-    posix_spawn_file_actions_destroy(&actions);
+    int events[] = {perf_rings_fd(source->rings, 0), perf_rings_fd(source->rings, 1)};
+    long holder = syscall(SYS_io_uring_setup, 1, &(struct io_uring_params){0});
+    syscall(SYS_io_uring_register, holder, IORING_REGISTER_FILES, events, G_N_ELEMENTS(events));
 }
 
 const SourceType call_source = {.name = "tracepoints", .open = open_calls, .close = close_calls};
