@@ -21,30 +21,30 @@ SIGNALS = [signal.SIGKILL, signal.SIGKILL, signal.SIGTERM, signal.SIGHUP]
 PROGRAM = os.environ["WORKLOADS"] + "/torture 1 60"
 
 
-def start(script):
+def start(script: str) -> None:
     with open("../output", "w") as output, open("../messages", "w") as messages:
         os.posix_spawnp("bash", ["bash", "-c", script + "; true"], os.environ, file_actions=[
             (os.POSIX_SPAWN_DUP2, output.fileno(), 1), (os.POSIX_SPAWN_DUP2, messages.fileno(), 2)])
 
 
-def time_of(script):
+def time_of(script: str) -> float:
     started = time.monotonic()
     start(script)
     family.until(family.all_have_ended, script + " hangs")
     return time.monotonic() - started
 
 
-def contents(path):
+def contents(path: str) -> bytes:
     with open(path, "rb") as file:
         return file.read()
 
 
-def is_whole(path):
+def is_whole(path: str) -> bool:
     summary = subprocess.check_output(["ptrace", "report", "summary", "--format=json", "-i", path])
-    return json.loads(summary)["trace"]["state"] == "whole"
+    return str(json.loads(summary)["trace"]["state"]) == "whole"
 
 
-def check(is_true, why):
+def check(is_true: object, why: str) -> None:
     if not is_true:
         family.give_up(why + "\n" + family.read("../messages"))
 

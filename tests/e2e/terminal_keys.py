@@ -16,38 +16,38 @@ if not shell:
 screen = ""
 
 
-def press(keys):
+def press(keys: str) -> None:
     os.write(terminal, keys.encode())
 
 
-def shows(text):
+def shows(text: str) -> bool:
     global screen
     while select.select([terminal], [], [], 0)[0]:
         screen += os.read(terminal, 4096).decode(errors="replace")
     return text in screen
 
 
-def expect(text):
+def expect(text: str) -> None:
     global screen
     family.until(lambda: shows(text), f"no '{text}' on the screen")
     screen = screen.partition(text)[2]
 
 
-def cats():
+def cats() -> list[int]:
     return [pid for pid in family.descendants() if family.name(pid) == "cat"]
 
 
-def is_stopped():
+def is_stopped() -> bool:
     return [family.state(pid) in "Tt" for pid in cats()] == [True]
 
 
-def converse():
+def converse() -> None:
     family.until(lambda: cats() and not is_stopped(), "cat does not run")
     press("a\tb\n")
     expect("a^Ib")
 
 
-def suspend_and_resume():
+def suspend_and_resume() -> None:
     press("\x1a")
     expect("Stopped")
     family.until(is_stopped, "cat runs on")
@@ -55,7 +55,7 @@ def suspend_and_resume():
     converse()
 
 
-def interrupt():
+def interrupt() -> None:
     press("\x03")
     family.until(lambda: os.tcgetpgrp(terminal) == shell, "the prompt does not come back")
     press("echo status $?\n")
