@@ -34,6 +34,18 @@ has_true_shares() {
     has_true_shares
 }
 
+@test "a user's profile that falls behind in a storm drops stacks, not records" {
+    needs faults
+    cp "$WORKLOADS/storm" .
+    # shellcheck disable=SC2016
+    as_user ptrace profile -F 100 -- sh -c 'kill -STOP $PPID; ./storm 2000 memset; kill -CONT $PPID'
+    equal "$(sql 'select lost from t' ptrace report summary)" 0
+    equal "$(records 'select count(*) from t' --event in --space anon --function '*memset*')" 2000
+    between "$(records 'select count(*) from t' --event in --space anon --function 'fill_pages*')" 0 1999
+    as_user ptrace profile -- ./storm 10 memset
+    between "$(records 'select count(*) from t' --event in --space anon --within main)" 1 12
+}
+
 @test "buckets zoom into a function or addresses, and count what is outside" {
     needs faults
     ptrace profile -- "$WORKLOADS/burn" 1 100

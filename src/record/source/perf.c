@@ -15,20 +15,36 @@ static void read_fault(G_GNUC_UNUSED void *state, const PerfSample *sample, Queu
                      sample->stack_size, pressure);
 }
 
-static bool open_perf(Source *source, const Target *target, GError **error) {
+static PerfRings *open_rings(const Target *target, uint32_t stack_size, double share,
+                             GError **error) {
     PerfEvent faults = {{
         .type = PERF_TYPE_SOFTWARE,
         .config = PERF_COUNT_SW_PAGE_FAULTS,
         .sample_type = PERF_SAMPLE_ADDR | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_DATA_PAGE_SIZE |
-                       (target->stacks ? PERF_SAMPLE_STACK_USER : 0),
+                       (stack_size ? PERF_SAMPLE_STACK_USER : 0),
         .sample_regs_user = target->stacks ? FRAME_REGISTERS : PLACE_REGISTERS,
-        .sample_stack_user = stack_sizes[target->stacks],
+        .sample_stack_user = stack_size,
     }};
-    PerfReader reader = {.sample = read_fault, .ring_size = perf_ring_budget(0.9, RING_SIZE)};
-    if (!(source->rings = perf_rings_open(target, &faults, 1, &reader, error)))
+    PerfReader reader = {.sample = read_fault, .ring_size = perf_ring_budget(share, RING_SIZE)};
+    return perf_rings_open(target, &faults, 1, &reader, error);
+}
+
+// A second event costs every fault a second sample, which only whole stacks are worth.
+static bool open_perf(Source *source, const Target *target, GError **error) {
+    bool is_paired = target->stacks == STACKS_FULL;
+    uint32_t stack_size = stack_sizes[target->stacks];
+    source->rings =
+        is_paired ? open_rings(target, 0, 0.25, error) : open_rings(target, stack_size, 0.9, error);
+    if (!source->rings)
         return false;
+    if (is_paired) {
+        PerfRings *stacks = open_rings(target, stack_size, 0.9, error);
+        if (!stacks)
+            return false;
+        perf_rings_add_stacks(source->rings, stacks);
+    }
     source->traits = perf_rings_see_kernel(source->rings) ? TRAIT_KERNEL_FAULTS : 0;
-    source->is_cramped = perf_rings_size(source->rings) <= CRAMPED_RING_SIZE;
+    source->is_cramped = perf_rings_size(source->rings) <= CRAMPED_RING_SIZE / (is_paired ? 4 : 1);
     return true;
 }
 

@@ -1,71 +1,30 @@
 #include "src/record/source/perf_rings.h"
 
+#include "src/record/clock.h"
 #include "src/record/proc.h"
 
 #include <errno.h>
 #include <poll.h>
-#include <string.h>
 #include <sys/ioctl.h>
-#include <sys/mman.h>
-#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/sysinfo.h>
-#include <time.h>
 #include <unistd.h>
 
-enum { LONGEST_RECORD = 1 << 16, ALL_RINGS_MOST = 64 << 20 };
+// The two samples of one occurrence are taken well within this time of each other.
+static const uint64_t TWINS_APART = MILLISECOND / 4;
 
 typedef struct {
-    PerfRings *owner;
-    int fd;
-    struct perf_event_mmap_page *control; // the data follow its page
-} Ring;
+    PerfRing ring;
+    const PerfReader *reader;
+    PerfRing *stacks; // of the same CPU, or NULL
+} CpuRing;
 
 struct PerfRings {
     PerfReader reader;
-    struct perf_event_attr layout;
     GArray *fds, *rings;
-    size_t page_size;
-    uint64_t joined[LONGEST_RECORD / 8]; // a record that wraps around its ring
+    PerfRings *stacks; // or NULL
+    PerfLayout layout;
 };
-
-static int64_t kernel_setting(const char *name) {
-    g_autofree char *path = g_strconcat("/proc/sys/kernel/", name, NULL), *text = NULL;
-    return g_file_get_contents(path, &text, NULL, NULL) ? g_ascii_strtoll(text, NULL, 10) : 0;
-}
-
-size_t perf_ring_budget(double share, size_t most) {
-    struct rlimit limit;
-    getrlimit(RLIMIT_MEMLOCK, &limit);
-    size_t shared = geteuid() ? MIN(limit.rlim_cur, ALL_RINGS_MOST) : ALL_RINGS_MOST;
-    size_t each = shared / get_nprocs() + kernel_setting("perf_event_mlock_kb") * 1024;
-    size_t size = CLAMP((size_t)(each * share), (size_t)getpagesize(), most);
-    return (size_t)1 << (g_bit_storage(size) - 1);
-}
-
-static bool explain_refusal(const Target *target, GError **error) {
-    int cause = errno;
-    int64_t paranoia = kernel_setting("perf_event_paranoid");
-    fail_errno(error, "perf_event_open failed");
-    const char *remedy = NULL;
-    if (cause == ENOSYS)
-        remedy = "the kernel lacks CONFIG_PERF_EVENTS, or a seccomp filter hides it";
-    else if (cause != EACCES && cause != EPERM)
-        return false;
-    else if (!geteuid() && paranoia > 2 && cause == EACCES) // Debian's 3 wants CAP_SYS_ADMIN
-        remedy = "allow it on the container's host with 'sudo sysctl kernel.perf_event_paranoid=2'";
-    else if (geteuid() && paranoia > 2)
-        remedy = "allow it with 'sudo sysctl kernel.perf_event_paranoid=2'";
-    else if (proc_status_number(getpid(), "Seccomp") > 0)
-        remedy = "a seccomp filter forbids it; in Docker, use 'docker run --cap-add PERFMON'";
-    else
-        remedy = target->pid ? "tracing that process needs its owner, or sudo" : "that needs sudo";
-    if (error) {
-        g_autofree char *plain = (*error)->message;
-        (*error)->message = g_strconcat(plain, "; ", remedy, NULL);
-    }
-    return false;
-}
 
 static struct perf_event_attr complete(const PerfRings *rings, const Target *target,
                                        struct perf_event_attr attributes) {
@@ -77,7 +36,7 @@ static struct perf_event_attr complete(const PerfRings *rings, const Target *tar
     attributes.clockid = CLOCK_MONOTONIC;
     attributes.inherit = target->pid != 0;
     attributes.enable_on_exec = target->from_exec;
-    attributes.exclude_kernel |= rings->layout.exclude_kernel;
+    attributes.exclude_kernel |= rings->layout.attributes.exclude_kernel;
     attributes.watermark = true;
     attributes.wakeup_watermark = rings->reader.is_urgent ? 1 : rings->reader.ring_size / 4;
     return attributes;
@@ -91,31 +50,34 @@ static int open_event(PerfRings *rings, const Target *target, const PerfEvent *e
                           -1, PERF_FLAG_FD_CLOEXEC | (by_cgroup ? PERF_FLAG_PID_CGROUP : 0));
     if (fd < 0 && errno == EACCES && !attributes.exclude_kernel &&
         attributes.type != PERF_TYPE_TRACEPOINT) {
-        rings->layout.exclude_kernel = true;
+        rings->layout.attributes.exclude_kernel = true;
         return open_event(rings, target, event, tid, cpu);
     }
     if (fd < 0)
         return -1;
     g_array_append_val(rings->fds, fd);
-    rings->layout = attributes;
+    rings->layout.attributes = attributes;
     if ((event->filter && ioctl(fd, PERF_EVENT_IOC_SET_FILTER, event->filter)) ||
         (event->program && ioctl(fd, PERF_EVENT_IOC_SET_BPF, event->program)))
         return -1;
     return fd;
 }
 
+static CpuRing *ring_at(const PerfRings *rings, unsigned index) {
+    return &g_array_index(rings->rings, CpuRing, index);
+}
+
 static bool add_ring(PerfRings *rings, int fd) {
-    void *control = mmap(NULL, rings->page_size + rings->reader.ring_size, PROT_READ | PROT_WRITE,
-                         MAP_SHARED, fd, 0);
-    if (control != MAP_FAILED)
-        g_array_append_vals(rings->rings, &(Ring){rings, fd, control}, 1);
-    return control != MAP_FAILED;
+    CpuRing added = {.reader = &rings->reader};
+    if (!perf_ring_map(&added.ring, &rings->layout, fd, rings->reader.ring_size))
+        return false;
+    g_array_append_val(rings->rings, added);
+    return true;
 }
 
 static void close_all(PerfRings *rings) {
     for (unsigned i = 0; i < rings->rings->len; i++)
-        munmap(g_array_index(rings->rings, Ring, i).control,
-               rings->page_size + rings->reader.ring_size);
+        perf_ring_unmap(&ring_at(rings, i)->ring);
     for (unsigned i = 0; i < rings->fds->len; i++)
         close(g_array_index(rings->fds, int, i));
     g_array_set_size(rings->rings, 0);
@@ -144,10 +106,10 @@ PerfRings *perf_rings_open(const Target *target, const PerfEvent *events, size_t
                            const PerfReader *reader, GError **error) {
     PerfRings *rings = g_new0(PerfRings, 1);
     rings->reader = *reader;
-    rings->page_size = getpagesize();
-    rings->reader.ring_size = MAX(reader->ring_size, rings->page_size);
+    rings->layout.page_size = getpagesize();
+    rings->reader.ring_size = MAX(reader->ring_size, rings->layout.page_size);
     rings->fds = g_array_new(false, false, sizeof(int));
-    rings->rings = g_array_new(false, false, sizeof(Ring));
+    rings->rings = g_array_new(false, false, sizeof(CpuRing));
     g_autoptr(GArray) threads = proc_threads(target->pid);
     if (!target->pid)
         g_array_append_vals(threads, &(pid_t){-1}, 1);
@@ -155,7 +117,7 @@ PerfRings *perf_rings_open(const Target *target, const PerfEvent *events, size_t
     Opening result = OPENED;
     for (int cpu = 0, cpus = get_nprocs_conf(); cpu < cpus && result == OPENED; cpu++) {
         result = open_cpu(rings, target, threads, events, event_count, cpu);
-        if (result == NO_ROOM && rings->reader.ring_size > rings->page_size) {
+        if (result == NO_ROOM && rings->reader.ring_size > rings->layout.page_size) {
             close_all(rings);
             rings->reader.ring_size /= 2;
             result = OPENED;
@@ -165,7 +127,7 @@ PerfRings *perf_rings_open(const Target *target, const PerfEvent *events, size_t
     if (result == OPENED && rings->rings->len)
         return rings;
     if (result == REFUSED)
-        explain_refusal(target, error);
+        perf_explain_refusal(target->pid, error);
     else if (result == NO_ROOM)
         fail_errno(error, "cannot lock a page for perf events; raise 'ulimit -l'");
     else
@@ -177,6 +139,7 @@ PerfRings *perf_rings_open(const Target *target, const PerfEvent *events, size_t
 void perf_rings_free(PerfRings *rings) {
     if (!rings)
         return;
+    perf_rings_free(rings->stacks);
     close_all(rings);
     g_array_unref(rings->rings);
     g_array_unref(rings->fds);
@@ -187,6 +150,8 @@ void perf_rings_enable(PerfRings *rings, bool enable) {
     for (unsigned i = 0; i < rings->fds->len; i++)
         ioctl(g_array_index(rings->fds, int, i),
               enable ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+    if (rings->stacks)
+        perf_rings_enable(rings->stacks, enable);
 }
 
 static uint64_t sum_of_readings(const PerfRings *rings, int which) {
@@ -215,7 +180,7 @@ bool perf_rings_deserted(const PerfRings *rings) {
 }
 
 bool perf_rings_see_kernel(const PerfRings *rings) {
-    return !rings->layout.exclude_kernel;
+    return !rings->layout.attributes.exclude_kernel;
 }
 
 size_t perf_rings_size(const PerfRings *rings) {
@@ -226,95 +191,79 @@ int perf_rings_fd(const PerfRings *rings, size_t event) {
     return g_array_index(rings->fds, int, MIN(event, rings->fds->len - 1));
 }
 
-static Event stamp_at(const __u64 *words) {
-    return (Event){.pid = (uint32_t)words[0], .tid = words[0] >> 32, .time = words[1]};
+void perf_rings_add_stacks(PerfRings *rings, PerfRings *stacks) {
+    rings->stacks = stacks;
+    for (unsigned i = 0; i < MIN(rings->rings->len, stacks->rings->len); i++)
+        ring_at(rings, i)->stacks = &ring_at(stacks, i)->ring;
 }
 
-// The fields come in the order that perf_event_open(2) gives.
-static PerfSample parse_sample(const PerfRings *rings, const struct perf_event_header *record) {
-    uint64_t fields = rings->layout.sample_type;
-    const __u64 *at = (const __u64 *)(record + 1);
-    PerfSample sample = {.event = stamp_at(at)};
-    at += 2;
-    if ((record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL)
-        sample.event.detail = SAMPLE_IN_KERNEL;
-    if (fields & PERF_SAMPLE_ADDR)
-        sample.address = *at++;
-    if (fields & PERF_SAMPLE_RAW) {
-        const uint32_t *size = (const uint32_t *)at;
-        sample.raw = size + 1;
-        at += (sizeof *size + *size) / 8;
-    }
-    uint64_t abi = fields & PERF_SAMPLE_REGS_USER ? *at++ : PERF_SAMPLE_REGS_ABI_NONE;
-    if (abi != PERF_SAMPLE_REGS_ABI_NONE) {
-        sample.is_native = abi == PERF_SAMPLE_REGS_ABI_64;
-        sample.registers = at;
-        sample.register_mask = rings->layout.sample_regs_user;
-        at += __builtin_popcountll(sample.register_mask);
-    }
-    uint64_t room = fields & PERF_SAMPLE_STACK_USER ? *at++ : 0;
-    if (room) {
-        sample.stack = at;
-        at += room / 8;
-        sample.stack_size = *at++ & ~7U;
-    }
-    if (fields & PERF_SAMPLE_DATA_PAGE_SIZE && *at)
-        sample.event.detail |= SAMPLE_PRESENT | (*at > rings->page_size ? SAMPLE_HUGE : 0);
-    return sample;
+static bool are_twins(const PerfSample *a, const PerfSample *b) {
+    return a->event.tid == b->event.tid && a->address == b->address &&
+           a->event.time - b->event.time + TWINS_APART < 2 * TWINS_APART;
 }
 
-static void read_record(PerfRings *rings, const struct perf_event_header *record, Queue *queue,
+// Passes over the stacks of earlier samples that were lost.
+static bool find_stack(PerfRing *stacks, PerfSample *sample) {
+    for (const struct perf_event_header *record; (record = perf_ring_peek(stacks));) {
+        PerfSample other =
+            record->type == PERF_RECORD_SAMPLE ? perf_ring_sample(stacks, record) : (PerfSample){0};
+        bool is_twin = are_twins(sample, &other);
+        if (!is_twin && other.event.time > sample->event.time)
+            return false;
+        perf_ring_pop(stacks, record);
+        if (is_twin) {
+            sample->stack = other.stack;
+            sample->stack_size = other.stack_size;
+            return true;
+        }
+    }
+    return false;
+}
+
+// Returns false to leave the sample for the next time, as its stack may be on its way.
+static bool read_sample(CpuRing *cpu, const struct perf_event_header *record, Queue *queue,
                         Pressure pressure) {
-    const PerfReader *reader = &rings->reader;
-    const __u64 *words = (const __u64 *)record;
-    if (record->type == PERF_RECORD_SAMPLE && reader->sample) {
-        PerfSample sample = parse_sample(rings, record);
-        reader->sample(reader->state, &sample, queue, pressure);
-    } else if (record->type != PERF_RECORD_SAMPLE && reader->other) {
-        reader->other(reader->state, record, stamp_at(words + record->size / 8 - 2), queue);
+    PerfSample sample = perf_ring_sample(&cpu->ring, record);
+    if (cpu->stacks && !find_stack(cpu->stacks, &sample)) {
+        if (cpu->ring.tail + record->size == cpu->ring.head &&
+            clock_now() < sample.event.time + TWINS_APART)
+            return false;
+        sample.event.detail |= SAMPLE_STACK_DROPPED;
     }
+    cpu->reader->sample(cpu->reader->state, &sample, queue, pressure);
+    return true;
 }
 
 static void feed(void *state, Queue *queue, Pressure pressure) {
-    Ring *ring = state;
-    PerfRings *rings = ring->owner;
-    size_t size = rings->reader.ring_size;
-    const char *data = (const char *)ring->control + rings->page_size;
-    uint64_t head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
-    for (uint64_t tail = ring->control->data_tail; tail < head;) {
-        size_t at = tail & (size - 1);
-        const struct perf_event_header *record = (const void *)(data + at);
-        tail += record->size;
-        if (at + record->size > size) {
-            memcpy(mempcpy(rings->joined, record, size - at), data, at + record->size - size);
-            record = (const void *)rings->joined;
-        }
-        read_record(rings, record, queue, pressure);
+    CpuRing *cpu = state;
+    const PerfReader *reader = cpu->reader;
+    perf_ring_begin(&cpu->ring);
+    if (cpu->stacks)
+        perf_ring_begin(cpu->stacks);
+    for (const struct perf_event_header *record; (record = perf_ring_peek(&cpu->ring));) {
+        bool is_sample = record->type == PERF_RECORD_SAMPLE;
+        if (is_sample && reader->sample && !read_sample(cpu, record, queue, pressure))
+            break;
+        if (!is_sample && reader->other)
+            reader->other(reader->state, record, perf_record_stamp(record), queue);
+        perf_ring_pop(&cpu->ring, record);
     }
-    __atomic_store_n(&ring->control->data_tail, head, __ATOMIC_RELEASE);
+    perf_ring_end(&cpu->ring);
+    if (cpu->stacks)
+        perf_ring_end(cpu->stacks);
 }
 
-void perf_rings_connect(PerfRings *rings, Intake *intake) {
-    for (unsigned i = 0; i < rings->rings->len; i++)
-        intake_add_feed(intake, feed, &g_array_index(rings->rings, Ring, i));
+static void wake_on_all(const PerfRings *rings, Intake *intake) {
     for (unsigned i = 0; i < rings->fds->len; i++)
         intake_wake_on(intake, g_array_index(rings->fds, int, i));
 }
 
-void queue_add_sample(Queue *queue, Event head, uint64_t address, Registers registers,
-                      const void *stack, size_t stack_size, Pressure pressure) {
-    if (pressure == PRESSURE_DROP_SAMPLES)
-        return;
-    if (pressure == PRESSURE_DROP_STACKS && stack_size) {
-        head.detail |= SAMPLE_STACK_DROPPED;
-        stack_size = 0;
-    }
-    head.size = sizeof(SampleEvent) + stack_size;
-    SampleEvent *event = queue_add(queue, head);
-    event->address = address;
-    event->registers = registers;
-    if (stack_size)
-        memcpy(event->stack, stack, stack_size);
+void perf_rings_connect(PerfRings *rings, Intake *intake) {
+    for (unsigned i = 0; i < rings->rings->len; i++)
+        intake_add_feed(intake, feed, ring_at(rings, i));
+    wake_on_all(rings, intake);
+    if (rings->stacks)
+        wake_on_all(rings->stacks, intake);
 }
 
 void queue_add_loss(Queue *queue, const struct perf_event_header *record, Event stamp) {

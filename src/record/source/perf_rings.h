@@ -1,21 +1,9 @@
 // Perf events on every thread of a target and on every CPU, with one ring for each CPU.
 #pragma once
 
+#include "src/record/source/perf_limits.h"
+#include "src/record/source/perf_ring.h"
 #include "src/record/source/source.h"
-
-#include <linux/perf_event.h>
-
-// A PERF_RECORD_SAMPLE, taken apart. What the event did not ask for is zero.
-typedef struct {
-    Event event; // its pid, tid, time, and `detail`
-    uint64_t address;
-    const void *raw;
-    bool is_native; // a 64-bit program's
-    const __u64 *registers;
-    uint64_t register_mask;
-    const void *stack;
-    uint32_t stack_size;
-} PerfSample;
 
 typedef struct {
     // Either may be NULL. `stamp` has the pid, tid and time of a record that is not a sample.
@@ -39,6 +27,11 @@ PerfRings *perf_rings_open(const Target *target, const PerfEvent *events, size_t
                            const PerfReader *reader, GError **error);
 void perf_rings_free(PerfRings *rings);
 
+// Takes over rings of the same event, whose samples have stacks. Those fill their rings a hundred
+// times as fast; kept apart, they are lost alone. Each sample of `rings` is read with its stack, or
+// with SAMPLE_STACK_DROPPED.
+void perf_rings_add_stacks(PerfRings *rings, PerfRings *stacks);
+
 void perf_rings_connect(PerfRings *rings, Intake *intake);
 void perf_rings_enable(PerfRings *rings, bool enable);
 
@@ -53,12 +46,6 @@ size_t perf_rings_size(const PerfRings *rings);
 // The descriptor of one of the events, by its place in the list that they were opened from.
 int perf_rings_fd(const PerfRings *rings, size_t event);
 
-// The largest power of two within `share` of what each CPU's rings may lock, and within `most`.
-size_t perf_ring_budget(double share, size_t most);
-
-// Adds a SampleEvent, with as much stack as the pressure allows.
-void queue_add_sample(Queue *queue, Event head, uint64_t address, Registers registers,
-                      const void *stack, size_t stack_size, Pressure pressure);
 // Adds SAW_MAPS_LOST if the record says that others were lost.
 void queue_add_loss(Queue *queue, const struct perf_event_header *record, Event stamp);
 

@@ -2,6 +2,24 @@
 
 #include "src/record/source/perf_rings.h"
 
+#include <string.h>
+
+void queue_add_sample(Queue *queue, Event head, uint64_t address, Registers registers,
+                      const void *stack, size_t stack_size, Pressure pressure) {
+    if (pressure == PRESSURE_DROP_SAMPLES)
+        return;
+    if (pressure == PRESSURE_DROP_STACKS && stack_size) {
+        head.detail |= SAMPLE_STACK_DROPPED;
+        stack_size = 0;
+    }
+    head.size = sizeof(SampleEvent) + stack_size;
+    SampleEvent *event = queue_add(queue, head);
+    event->address = address;
+    event->registers = registers;
+    if (stack_size)
+        memcpy(event->stack, stack, stack_size);
+}
+
 Source *event_source_open(const SourceType *type, const Target *target, GError **error) {
     Source *source = g_new0(Source, 1);
     source->type = type;

@@ -56,3 +56,7 @@ bool call_source_is_available(void);
 Source *event_source_open(const SourceType *type, const Target *target, GError **error);
 void event_source_free(Source *source);
 void event_source_connect(Source *source, Intake *intake);
+
+// Adds a SampleEvent, with as much stack as the pressure allows.
+void queue_add_sample(Queue *queue, Event head, uint64_t address, Registers registers,
+                      const void *stack, size_t stack_size, Pressure pressure);
