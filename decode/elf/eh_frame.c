@@ -1,6 +1,7 @@
 #include "decode/elf/eh_frame.h"
 
 #include "decode/elf/fields.h"
+#include "decode/search.h"
 
 #include <dwarf.h>
 
@@ -188,15 +189,8 @@ static Fde row_at(EhFrame *table, uint32_t number) {
 
 bool eh_frame_find(EhFrame *table, uint64_t address, Fde *fde) {
     open_index(table);
-    uint32_t low = 0, high = table->count;
-    while (low < high) {
-        uint32_t middle = low + (high - low) / 2;
-        if (row_at(table, middle).start <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low && read_fde(table->file, row_at(table, low - 1).entry, fde) &&
+    uint32_t next = FIRST_WHERE(i, 0, table->count, row_at(table, i).start > address);
+    return next && read_fde(table->file, row_at(table, next - 1).entry, fde) &&
            fde->start <= address && address < fde->end;
 }
 

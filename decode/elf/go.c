@@ -2,6 +2,7 @@
 #include "decode/elf/go.h"
 
 #include "decode/elf/fields.h"
+#include "decode/search.h"
 
 static const uint32_t magic_1_18 = 0xfffffff0, magic_1_20 = 0xfffffff1;
 
@@ -60,22 +61,16 @@ static int32_t frame_size_at(Cursor runs, uint64_t offset) {
 }
 
 bool go_table_find(const GoTable *table, uint64_t address, GoFunction *function) {
-    uint64_t low = 0, high = table->count + 1;
-    while (low < high) {
-        uint64_t middle = low + (high - low) / 2;
-        if (table->text + word_at(table->functions, middle * 8) <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    if (!low || low > table->count)
+    uint64_t next = FIRST_WHERE(i, 0, table->count + 1,
+                                table->text + word_at(table->functions, i * 8) > address);
+    if (!next || next > table->count)
         return false;
-    Cursor details = cursor_after(table->functions, word_at(table->functions, low * 8 - 4));
+    Cursor details = cursor_after(table->functions, word_at(table->functions, next * 8 - 4));
     Cursor name = cursor_after(table->names, word_at(details, 4));
     uint32_t sizes = word_at(details, 16);
     bool has_caller = !(word_at(details, table->flags_offset) & (FLAG_TOP_FRAME | FLAG_WRITES_SP));
     function->name = cursor_string(&name);
-    function->start = table->text + word_at(table->functions, low * 8 - 8);
+    function->start = table->text + word_at(table->functions, next * 8 - 8);
     function->frame_size = sizes && has_caller ? frame_size_at(cursor_after(table->values, sizes),
                                                                address - function->start)
                                                : -1;

@@ -1,5 +1,7 @@
 #include "decode/elf/symbols.h"
 
+#include "decode/search.h"
+
 #include <string.h>
 
 // How far to look back, past labels and nested symbols, for one that covers an address.
@@ -76,15 +78,7 @@ void symbols_sort(GArray *symbols) {
 }
 
 unsigned symbols_rank(const GArray *symbols, uint64_t address) {
-    unsigned low = 0, high = symbols->len;
-    while (low < high) {
-        unsigned middle = low + (high - low) / 2;
-        if (g_array_index(symbols, Symbol, middle).address <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return FIRST_WHERE(i, 0, symbols->len, g_array_index(symbols, Symbol, i).address > address);
 }
 
 static bool is_better_known(const Symbol *a, const Symbol *b) {

@@ -1,5 +1,7 @@
 #include "src/record/wired.h"
 
+#include "decode/search.h"
+
 #include <sys/mman.h>
 
 enum { SMALLEST_CAPACITY = 1024 };
@@ -26,13 +28,5 @@ void wired_clear(WiredArray *array) {
 }
 
 size_t wired_search(const WiredArray *array, uint64_t clock) {
-    size_t low = 0, high = array->count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (wired_at(array, middle)->clock < clock)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return FIRST_WHERE(i, 0, array->count, wired_at(array, i)->clock >= clock);
 }

@@ -1,6 +1,7 @@
 #include "src/fix/order/binary.h"
 
 #include "decode/elf/debug_file.h"
+#include "decode/search.h"
 
 #include <fcntl.h>
 #include <string.h>
@@ -76,13 +77,5 @@ void binary_free(Binary *binary) {
 }
 
 uint32_t binary_entry_from(const Binary *binary, uint64_t offset) {
-    uint32_t low = 0, high = binary->entries->len;
-    while (low < high) {
-        uint32_t middle = low + (high - low) / 2;
-        if (binary_entry(binary, middle)->offset < offset)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return FIRST_WHERE(i, 0, binary->entries->len, binary_entry(binary, i)->offset >= offset);
 }
