@@ -26,9 +26,18 @@ unsigned terminal_width(const char *text, size_t length) {
     return width;
 }
 
+// Most names are printable ASCII alone, which needs no decoding.
+static size_t plain_length(const char *text) {
+    const char *end = text;
+    while (*end >= ' ' && *end <= '~')
+        end++;
+    return end - text;
+}
+
 unsigned escape_for_terminal(GString *to, const char *text) {
-    size_t start = to->len;
-    while (*text) {
+    size_t plain = plain_length(text), start = to->len + plain;
+    g_string_append_len(to, text, (gssize)plain);
+    for (text += plain; *text;) {
         gunichar character = g_utf8_get_char_validated(text, -1);
         if (is_valid(character) && !is_control(character)) {
             g_string_append_unichar(to, character);
@@ -37,27 +46,46 @@ unsigned escape_for_terminal(GString *to, const char *text) {
             g_string_append_printf(to, "\\x%02x", (unsigned char)*text++);
         }
     }
-    return terminal_width(to->str + start, to->len - start);
+    return plain + terminal_width(to->str + start, to->len - start);
+}
+
+void escape_message(GString *to, const char *message) {
+    g_auto(GStrv) lines = g_strsplit(message, "\n  ", -1);
+    for (char **line = lines; *line; line++) {
+        g_string_append(to, line > lines ? "\n  " : "");
+        escape_for_terminal(to, *line);
+    }
 }
 
 void escape_for_csv(GString *to, const char *text) {
-    g_autoptr(GString) field = g_string_new(NULL);
-    char first = text[strspn(text, " ")];
-    if (first && strchr("=+-@", first))
-        g_string_append_c(field, '\'');
-    escape_for_terminal(field, text);
     // Spreadsheets in many countries split at semicolons.
-    if (strpbrk(field->str, "\",;")) {
-        g_string_replace(field, "\"", "\"\"", 0);
-        g_string_append_printf(to, "\"%s\"", field->str);
-    } else {
-        g_string_append(to, field->str);
+    bool is_quoted = strpbrk(text, "\",;");
+    char first = text[strspn(text, " ")];
+    if (is_quoted)
+        g_string_append_c(to, '"');
+    if (first && strchr("=+-@", first))
+        g_string_append_c(to, '\'');
+    if (!is_quoted) {
+        escape_for_terminal(to, text);
+        return;
     }
+    g_autoptr(GString) field = g_string_new(NULL);
+    escape_for_terminal(field, text);
+    for (const char *at = field->str; *at; at++) {
+        if (*at == '"')
+            g_string_append_c(to, '"');
+        g_string_append_c(to, *at);
+    }
+    g_string_append_c(to, '"');
 }
 
 void escape_for_json(GString *to, const char *text) {
     g_string_append_c(to, '"');
     while (*text) {
+        if (*text >= ' ' && *text <= '~' && *text != '"' && *text != '\\' && *text != '<') {
+            g_string_append_c(to, *text++);
+            continue;
+        }
         gunichar character = g_utf8_get_char_validated(text, -1);
         if (!is_valid(character)) {
             g_string_append_printf(to, "\\\\x%02x", (unsigned char)*text++);

@@ -6,6 +6,8 @@
 
 // Each appends to `to`. The first returns how many columns of a terminal it appended.
 unsigned escape_for_terminal(GString *to, const char *text);
+// The same, but that a message may go on in lines that are indented by two spaces.
+void escape_message(GString *to, const char *message);
 // One field, quoted if need be. An apostrophe goes before what a spreadsheet would calculate.
 void escape_for_csv(GString *to, const char *text);
 // A string with its quotation marks, which is also safe inside an HTML script element.

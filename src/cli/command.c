@@ -1,5 +1,7 @@
 #include "src/cli/command.h"
 
+#include "src/base/escape.h"
+
 #include <argp.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -21,15 +23,8 @@ void say(const char *format, ...) {
     va_start(arguments, format);
     g_autofree char *raw = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    g_autofree char *valid = g_utf8_make_valid(raw, -1);
     g_autoptr(GString) line = g_string_new("ptrace: ");
-    for (const char *at = valid; *at; at = g_utf8_next_char(at)) {
-        gunichar character = g_utf8_get_char(at);
-        if (g_unichar_iscntrl(character) && character != '\n')
-            g_string_append_printf(line, "\\x%02x", character);
-        else
-            g_string_append_unichar(line, character);
-    }
+    escape_message(line, raw);
     fprintf(stderr, "%s\n", line->str);
 }
 

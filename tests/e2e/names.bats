@@ -201,6 +201,15 @@ line_of() {
     equal "$(blamed '[jit]')" 50
 }
 
+@test "a perf map that is a link is ignored" {
+    for link in symlink hardlink; do
+        map=$(ptrace run -- "$WORKLOADS/tiny_jit" early $link)
+        contains "$(<"$map")" 'generated code'
+        rm "$map" "$map.real"
+        equal "$(blamed '[jit]')" 50
+    done
+}
+
 @test "C++ is demangled, and blame passes its standard library" {
     for options in -O0 "-O2 -static"; do
         # shellcheck disable=SC2086
