@@ -37,8 +37,9 @@ static inline uint64_t cursor_varint(Cursor *cursor) {
 }
 
 static inline void append_varint(GByteArray *bytes, uint64_t value) {
-    do {
-        uint8_t byte = (value & 0x7f) | (value >= 0x80 ? 0x80 : 0);
-        g_byte_array_append(bytes, &byte, 1);
-    } while (value >>= 7);
+    uint8_t digits[10], *end = digits;
+    do
+        *end++ = (value & 0x7f) | (value >= 0x80 ? 0x80 : 0);
+    while (value >>= 7);
+    g_byte_array_append(bytes, digits, end - digits);
 }

@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { CHUNK_BYTES = 1 << 16, MAX_MAP_BYTES = 1 << 30 };
+enum { CHUNK_BYTES = 1 << 16, MAX_MAP_BYTES = 1 << 30, MAX_FUNCTIONS = 4000000 };
 
 struct PerfMap {
     int fd;
@@ -65,6 +65,10 @@ static size_t add_lines(PerfMap *map, char *text, size_t size) {
     return size;
 }
 
+static bool is_full(const PerfMap *map) {
+    return map->consumed >= MAX_MAP_BYTES || map->functions->len > MAX_FUNCTIONS;
+}
+
 bool perf_map_update(PerfMap *map, bool is_final) {
     unsigned known = map->functions->len;
     struct stat status;
@@ -72,8 +76,8 @@ bool perf_map_update(PerfMap *map, bool is_final) {
     if (!fstat(map->fd, &status) && status.st_size < map->consumed)
         map->consumed = 0;
     char chunk[CHUNK_BYTES];
-    for (ssize_t size; map->consumed < MAX_MAP_BYTES &&
-                       (size = pread(map->fd, chunk, CHUNK_BYTES, map->consumed)) > 0;) {
+    for (ssize_t size;
+         !is_full(map) && (size = pread(map->fd, chunk, CHUNK_BYTES, map->consumed)) > 0;) {
         if (is_final && size < CHUNK_BYTES)
             chunk[size++] = '\n';
         size_t done = add_lines(map, chunk, size);
@@ -85,6 +89,7 @@ bool perf_map_update(PerfMap *map, bool is_final) {
 }
 
 const JitFunction *perf_map_find(PerfMap *map, uint64_t address) {
-    const Piece *piece = address_space_find(map->code, address);
+    // Lines that were not read may have given the address to other code.
+    const Piece *piece = is_full(map) ? NULL : address_space_find(map->code, address);
     return piece ? &g_array_index(map->functions, JitFunction, piece->mapping) : NULL;
 }

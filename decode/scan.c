@@ -1,5 +1,6 @@
 #include "decode/scan.h"
 
+#include "decode/search.h"
 #include "decode/selection.h"
 
 void (*scan_progress)(double share);
@@ -23,27 +24,25 @@ struct Scan {
 
 // The first amendment at or after `time`, or the table's length.
 static uint32_t amendment_from(const Tables *tables, uint64_t time) {
-    uint32_t low = 1, high = tables_count(tables, TABLE_AMENDMENTS);
-    while (low < high) {
-        uint32_t middle = low + (high - low) / 2;
-        if (tables_amendment(tables, middle)->time < time)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return FIRST_WHERE(id, 1, tables_count(tables, TABLE_AMENDMENTS),
+                       tables_amendment(tables, id)->time >= time);
 }
 
-static void amend(const Tables *tables, uint32_t first, uint32_t end, Batch *batch) {
-    for (uint32_t id = first, from = 0; id < end; id++) {
-        const Amendment *amendment = tables_amendment(tables, id);
-        while (from < batch->count && batch->time[from] < amendment->time)
+static void amend(const Tables *tables, uint32_t from, uint32_t end, Batch *batch) {
+    for (uint32_t i = 0; i < batch->count; i++) {
+        Amendment key = {batch->task[i], .time = batch->time[i]};
+        while (from < end && tables_amendment(tables, from)->time < key.time)
             from++;
-        for (uint32_t i = from; i < batch->count && batch->time[i] == amendment->time; i++) {
-            if (batch->task[i] == amendment->task && flags_is_reference(batch->flags[i])) {
-                batch->flags[i] |= amendment->flags & (FLAG_MAJ | FLAG_HUGE);
-                batch->duration[i] = amendment->duration;
-            }
+        if (from == end || tables_amendment(tables, from)->time > key.time)
+            continue;
+        uint32_t next = from + 1;
+        if (next < end && tables_amendment(tables, next)->time == key.time)
+            next = FIRST_WHERE(id, next, end,
+                               compare_amendments(tables_amendment(tables, id), &key) > 0);
+        const Amendment *last = tables_amendment(tables, next - 1);
+        if (last->task == key.task && flags_is_reference(batch->flags[i])) {
+            batch->flags[i] |= last->flags & (FLAG_MAJ | FLAG_HUGE);
+            batch->duration[i] = last->duration;
         }
     }
 }

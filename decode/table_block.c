@@ -6,7 +6,7 @@
 #include <string.h>
 #include <zstd.h>
 
-enum { STRINGS_PER_BLOCK_BYTES = 1 << 20, STRINGS_COMPRESSION_LEVEL = 6 };
+enum { STRINGS_PER_BLOCK_BYTES = 1 << 20, STRINGS_COMPRESSION_LEVEL = 6, ROW_WEIGHT = 64 };
 
 uint32_t strings_block_append(GByteArray *out, const Tables *tables, uint32_t first) {
     g_autoptr(GString) joined = g_string_new(NULL);
@@ -24,7 +24,7 @@ uint32_t strings_block_append(GByteArray *out, const Tables *tables, uint32_t fi
     return count;
 }
 
-bool strings_block_read(Cursor *payload, Tables *tables, uint32_t count) {
+bool strings_block_read(Cursor *payload, Tables *tables, uint32_t count, uint64_t *weight) {
     unsigned long long size = ZSTD_getFrameContentSize(payload->at, payload->left);
     if (!size || size > STRINGS_PER_BLOCK_BYTES + MAX_STRING_LENGTH + 1)
         return false;
@@ -32,10 +32,12 @@ bool strings_block_read(Cursor *payload, Tables *tables, uint32_t count) {
     if (ZSTD_decompress(joined, size, payload->at, payload->left) != size || joined[size - 1])
         return false;
     uint32_t found = 0;
-    for (const char *at = joined; at < joined + size; at += strlen(at) + 1)
-        found++;
+    for (const char *at = joined; at < joined + size; at += strlen(at) + 1, found++)
+        if (strlen(at) > MAX_STRING_LENGTH)
+            return false;
     if (found != count)
         return false;
+    *weight += size + (size_t)ROW_WEIGHT * count;
     char *kept = g_string_chunk_insert_len(tables->text, joined, (gssize)size);
     for (char *at = kept; at < kept + size; at += strlen(at) + 1)
         g_ptr_array_add(tables->strings, at);
@@ -87,8 +89,8 @@ static uint32_t length_with(const Tables *tables, TableId table, const uint32_t 
     return length;
 }
 
-bool table_block_read(Coder *coder, Cursor *payload, Tables *tables, TableId table,
-                      uint32_t count) {
+bool table_block_read(Coder *coder, Cursor *payload, Tables *tables, TableId table, uint32_t count,
+                      uint64_t *weight) {
     const Schema *schema = &schemas[table];
     g_autofree uint32_t *ids = g_new(uint32_t, count);
     column_read(coder, payload, ids, sizeof *ids, count);
@@ -105,8 +107,12 @@ bool table_block_read(Coder *coder, Cursor *payload, Tables *tables, TableId tab
             if (payload->broken || values[i] > greatest_allowed(tables, field, ids[i]))
                 return false;
             field_set(field, rows + i * schema->row_size, values[i]);
+            // A process may rightly fork many times with a long command line.
+            if (field->bound == BOUND_STRINGS && table != TABLE_PROCESSES)
+                *weight += strlen(tables_string(tables, values[i]));
         }
     }
+    *weight += (size_t)ROW_WEIGHT * count;
     g_array_set_size(tables->rows[table], length);
     for (uint32_t i = 0; i < count; i++)
         memcpy(tables_row(tables, table, ids[i]), rows + i * schema->row_size, schema->row_size);

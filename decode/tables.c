@@ -96,7 +96,9 @@ uint32_t tables_stack_function(const Tables *tables, uint32_t stack) {
 }
 
 uint32_t tables_stack_caller(const Tables *tables, uint32_t stack) {
-    for (uint32_t id = tables_stack(tables, stack)->frame; id;) {
+    enum { MAX_RUNTIME_FRAMES = 256 }; // or a deep stack would cost its depth squared
+    uint32_t id = tables_stack(tables, stack)->frame;
+    for (int depth = 0; id && depth < MAX_RUNTIME_FRAMES; depth++) {
         const Frame *frame = tables_frame(tables, id);
         if (!(tables_function(tables, frame->function)->traits & FUNCTION_RUNTIME))
             return frame->function;

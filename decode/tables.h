@@ -167,6 +167,8 @@ typedef struct {
     uint64_t time, duration;
 } Amendment;
 
+enum { MAX_PAGES = INT32_MAX };
+
 // Dense from 0, with no "none" row: see trace_pages().
 typedef struct {
     uint32_t mapping; // where it was first seen

@@ -11,9 +11,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-// No recorder's tables are this much larger than their blocks; a crafted file's could fill memory.
-enum { TABLE_BYTES_FREE = 64 << 20, TABLE_BYTES_PER_FILE_BYTE = 4096 };
-enum { MAX_PAGE_SIZE = 1 << 30, MAX_PAGES = INT32_MAX };
+// A crafted file's tables could fill memory; no recorder's come near this weight.
+enum { FREE_WEIGHT = 64 << 20, WEIGHT_PER_FILE_BYTE = 1024 };
+enum { MAX_PAGE_SIZE = 1 << 30 };
 
 static bool read_file_header(Trace *trace, GError **error) {
     FileHeader header;
@@ -53,9 +53,8 @@ static bool take_records(Trace *trace, const Block *block, Cursor *payload) {
     return true;
 }
 
-static bool has_room(Trace *trace, uint64_t bytes) {
-    trace->table_bytes += bytes;
-    return trace->table_bytes <= TABLE_BYTES_FREE + TABLE_BYTES_PER_FILE_BYTE * trace->read_to;
+static bool is_too_heavy(const Trace *trace) {
+    return trace->weight > FREE_WEIGHT + WEIGHT_PER_FILE_BYTE * trace->read_to;
 }
 
 static bool take_block(Trace *trace, Coder *coder, const Block *block, Cursor *payload) {
@@ -63,7 +62,7 @@ static bool take_block(Trace *trace, Coder *coder, const Block *block, Cursor *p
     if (block->header.type == BLOCK_RECORDS)
         return take_records(trace, block, payload);
     if (block->header.type == BLOCK_STRINGS)
-        return strings_block_read(payload, trace->tables, count);
+        return strings_block_read(payload, trace->tables, count, &trace->weight);
     if (table == TABLE_PAGES) {
         // A page comes with the first record that uses it, so pages cannot run far ahead.
         if (trace->page_count > MIN(trace->records + trace->unreadable + 16 * BATCH_CAPACITY,
@@ -74,15 +73,15 @@ static bool take_block(Trace *trace, Coder *coder, const Block *block, Cursor *p
         return true;
     }
     // A later release may add kinds of block that this one can do without.
-    return table >= TABLE_COUNT || (has_room(trace, count * schemas[table].row_size) &&
-                                    table_block_read(coder, payload, trace->tables, table, count));
+    return table >= TABLE_COUNT ||
+           table_block_read(coder, payload, trace->tables, table, count, &trace->weight);
 }
 
 // Nothing depends on a block of records, so reading goes on past a damaged one.
 static TraceState read_blocks(Trace *trace) {
     g_autoptr(GByteArray) buffer = g_byte_array_new();
     g_autoptr(Coder) coder = coder_new();
-    for (;;) {
+    while (!is_too_heavy(trace)) {
         Block block;
         Cursor payload;
         ReadResult result = block_read_header(trace->fd, trace->read_to, &block);
@@ -100,19 +99,24 @@ static TraceState read_blocks(Trace *trace) {
         }
         trace->read_to = block.offset + block.header.size;
     }
+    return TRACE_DAMAGED;
 }
 
-static int compare_amendments(const void *left, const void *right) {
+int compare_amendments(const void *left, const void *right) {
     const Amendment *a = left, *b = right;
-    return (a->time > b->time) - (a->time < b->time);
+    return a->time != b->time ? (a->time > b->time) - (a->time < b->time)
+                              : (a->task > b->task) - (a->task < b->task);
 }
 
 // Makes true what users of the tables take for granted.
 static void settle(Trace *trace) {
     GArray *amendments = trace->tables->rows[TABLE_AMENDMENTS], *blocks = trace->record_blocks;
     g_array_sort(amendments, compare_amendments);
-    for (uint32_t id = 1; id < amendments->len; id++)
-        trace->flags_seen |= tables_amendment(trace->tables, id)->flags & (FLAG_MAJ | FLAG_HUGE);
+    for (uint32_t id = 1; id < amendments->len; id++) {
+        Amendment *row = &g_array_index(amendments, Amendment, id);
+        row->flags |= compare_amendments(row - 1, row) ? 0 : row[-1].flags;
+        trace->flags_seen |= row->flags & (FLAG_MAJ | FLAG_HUGE);
+    }
     Info *info = tables_row(trace->tables, TABLE_INFO, 0);
     if (info->traits & TRAIT_NO_CLOCK)
         info->elapsed = trace->records + trace->unreadable;
@@ -140,6 +144,9 @@ bool trace_refresh(Trace *trace, GError **error) {
     // Asked first: a recorder that has let go has also written all that it ever will.
     bool is_live = is_locked(trace->fd);
     TraceState state = read_blocks(trace);
+    if (is_too_heavy(trace))
+        return fail(error, "%s is beyond the format's limit: its tables expand over %d times",
+                    trace->path, WEIGHT_PER_FILE_BYTE);
     trace->state = trace->unreadable                     ? TRACE_DAMAGED
                    : state == TRACE_CUT_SHORT && is_live ? TRACE_LIVE
                                                          : state;
@@ -189,7 +196,8 @@ bool trace_pages(Trace *trace, GError **error) {
         const Block *block = &g_array_index(waiting, Block, i);
         Cursor payload;
         if (block_read_payload(trace->fd, block, buffer, &payload) != READ_OK ||
-            !table_block_read(coder, &payload, trace->tables, TABLE_PAGES, block->header.count))
+            !table_block_read(coder, &payload, trace->tables, TABLE_PAGES, block->header.count,
+                              &(uint64_t){0}))
             return fail(error, "%s is corrupt: its table of pages cannot be read", trace->path);
     }
     g_array_set_size(waiting, 0);

@@ -23,7 +23,8 @@ typedef struct {
     uint32_t events_seen; // bit 1 << EventKind for each kind present
     // The rest is for scan.c.
     int fd;
-    uint64_t read_to, table_bytes;
+    uint64_t read_to;
+    uint64_t weight; // of the tables: see table_block.h
     GArray *record_blocks, *page_blocks;
 } Trace;
 
@@ -43,3 +44,6 @@ bool trace_refresh(Trace *trace, GError **error);
 
 // Loads the page table, which is large and often not needed, for tables_page().
 bool trace_pages(Trace *trace, GError **error);
+
+// The order of the table of amendments. Of equal ones, the last has the flags of all.
+int compare_amendments(const void *left, const void *right);

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+enum { MAX_COLUMNS = 16384 }; // as in Excel
+
 Csv *csv_new(Source *source, char separator) {
     Csv csv = {source, separator, separator, g_ptr_array_new(), g_string_new(NULL)};
     return g_memdup2(&csv, sizeof csv);
@@ -75,6 +77,9 @@ bool csv_next(Csv *csv) {
         char *text = csv->text->str;
         for (char *field = text; field < text + csv->text->len; field += strlen(field) + 1)
             g_ptr_array_add(csv->fields, field);
+        if (csv->fields->len > MAX_COLUMNS)
+            return source_fail(csv->source, &csv->source->error, NULL,
+                               "the row has more than %d columns", MAX_COLUMNS);
         if (csv->text->len > csv->fields->len)
             return true;
     }

@@ -4,8 +4,10 @@
 
 typedef struct {
     const Tables *tables;
+    const uint32_t *outer_frames;
     GArray *nodes;
     IdMap children; // by parent and name
+    IdMap visited;  // nodes, by their process's node and a frame
 } Builder;
 
 static uint32_t descend(Builder *builder, uint32_t parent, StringId name_id, FlameNode node) {
@@ -25,28 +27,36 @@ static uint32_t descend_to_function(Builder *builder, uint32_t parent, uint32_t 
                                .is_runtime = function->traits & FUNCTION_RUNTIME});
 }
 
-static uint32_t find_leaf(Builder *builder, const StackCount *count, GArray *frames) {
+static uint32_t descend_to_frame(Builder *builder, uint32_t process, uint32_t frame) {
+    uint64_t key = (uint64_t)process << 32 | frame;
+    uint32_t node = frame ? idmap_find(&builder->visited, key) : process;
+    if (node == IDMAP_NONE) {
+        uint32_t parent = descend_to_frame(builder, process, builder->outer_frames[frame]);
+        node = descend_to_function(builder, parent, tables_frame(builder->tables, frame)->function);
+        *idmap_claim(&builder->visited, key) = node;
+    }
+    return node;
+}
+
+static uint32_t find_leaf(Builder *builder, const StackCount *count) {
     const Tables *tables = builder->tables;
-    uint32_t node = 0;
+    uint32_t process = 0, frame = tables_stack(tables, count->stack)->frame;
     if (count->process)
-        node = descend(builder, 0, count->process,
-                       (FlameNode){.name = tables_string(tables, count->process)});
-    stack_frames(tables, count->stack, frames);
-    for (unsigned i = frames->len; i--;)
-        node = descend_to_function(
-            builder, node, tables_frame(tables, g_array_index(frames, uint32_t, i))->function);
-    return frames->len ? node : descend_to_function(builder, node, 0);
+        process = descend(builder, 0, count->process,
+                          (FlameNode){.name = tables_string(tables, count->process)});
+    return frame ? descend_to_frame(builder, process, frame)
+                 : descend_to_function(builder, process, 0);
 }
 
 GArray *flame_build(const Tables *tables, const GArray *counts, uint32_t events) {
-    Builder builder = {tables, g_array_new(false, false, sizeof(FlameNode))};
+    g_autofree uint32_t *outer_frames = kept_outer_frames(tables);
+    Builder builder = {tables, outer_frames, g_array_new(false, false, sizeof(FlameNode))};
     g_array_append_vals(builder.nodes, &(FlameNode){.name = "all"}, 1);
-    g_autoptr(GArray) frames = g_array_new(false, false, sizeof(uint32_t));
     for (unsigned i = 0; i < counts->len; i++) {
         const StackCount *count = &g_array_index(counts, StackCount, i);
         if (!(events >> count->event & 1))
             continue;
-        uint32_t leaf = find_leaf(&builder, count, frames);
+        uint32_t leaf = find_leaf(&builder, count);
         g_array_index(builder.nodes, FlameNode, leaf).own += count->records;
     }
     FlameNode *nodes = &g_array_index(builder.nodes, FlameNode, 0);
@@ -55,5 +65,6 @@ GArray *flame_build(const Tables *tables, const GArray *counts, uint32_t events)
         nodes[nodes[i].parent].total += nodes[i].total;
     }
     idmap_clear(&builder.children);
+    idmap_clear(&builder.visited);
     return builder.nodes;
 }

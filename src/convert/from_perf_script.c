@@ -7,6 +7,8 @@
 
 #define HOW_TO_PRINT "record with 'perf record -d', and print with 'perf script -F +addr,+pid'"
 
+enum { MAX_CHAIN = 4096 }; // perf stops at 127 unless told otherwise
+
 typedef struct {
     uint32_t function, offset;
 } ChainFrame;
@@ -144,7 +146,9 @@ static bool read_line(Reader *reader, char *line, GError **error) {
     import_info(reader->import)->stacks = STACKS_FULL;
     if (!reader->skips_chain)
         add_frame(reader, &frame);
-    return true;
+    return reader->chain->len <= MAX_CHAIN ||
+           source_fail(reader->import->source, error, NULL,
+                       "the call chain has more than %d frames", MAX_CHAIN);
 }
 
 static void add_note(Tables *tables, NoteKind kind, const char *text) {

@@ -34,7 +34,7 @@ static void assign_page_ids(Import *import) {
 }
 
 static bool flush(Import *import, GError **error) {
-    if (import->pages >= IDMAP_NONE - BATCH_CAPACITY)
+    if (import->pages >= MAX_PAGES - 2 * BATCH_CAPACITY)
         return fail(error, "%s has more distinct pages than a trace can hold",
                     import->source->name);
     assign_page_ids(import);

@@ -11,7 +11,7 @@
 
 enum { PACKED_CAPACITY = SOURCE_CAPACITY / 8, MAGIC_SIZE = 4, LONGEST_QUOTATION = 60 };
 // zstd can make gigabytes of a few kilobytes, which no real program's references allow.
-enum { FREE_EXPANSION = 256 * SOURCE_CAPACITY, MAX_EXPANSION = 1000 };
+enum { FREE_EXPANSION = 64 * SOURCE_CAPACITY, MAX_EXPANSION = 1000 };
 
 struct Feed {
     int fd;

@@ -62,10 +62,15 @@ uint32_t stacks_main_events(const GArray *counts, const Filter *filter) {
     return present;
 }
 
-void stack_frames(const Tables *tables, uint32_t stack, GArray *frames) {
-    g_array_set_size(frames, 0);
-    for (uint32_t id = tables_stack(tables, stack)->frame; id; id = tables_frame(tables, id)->outer)
-        g_array_append_val(frames, id);
+uint32_t *kept_outer_frames(const Tables *tables) {
+    uint32_t count = tables_count(tables, TABLE_FRAMES), *kept = g_new0(uint32_t, count);
+    g_autofree uint32_t *depths = g_new0(uint32_t, count);
+    for (uint32_t id = 1; id < count; id++) {
+        uint32_t outer = tables_frame(tables, id)->outer;
+        kept[id] = depths[outer] < MOST_EXPORTED_FRAMES ? outer : kept[outer];
+        depths[id] = depths[kept[id]] + 1;
+    }
+    return kept;
 }
 
 const char *function_name(const Tables *tables, uint32_t function) {

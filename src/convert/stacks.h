@@ -18,7 +18,10 @@ GArray *stacks_count(const Query *query, GError **error);
 // filter names, or else the first present of samples, page-ins and calls.
 uint32_t stacks_main_events(const GArray *counts, const Filter *filter);
 
-// Replaces the contents of `frames` with the stack's frame ids, innermost first.
-void stack_frames(const Tables *tables, uint32_t stack, GArray *frames);
+// Every stack is written out whole, so a deep recursion would cost its depth squared. A stack of
+// more frames than this keeps its outermost ones and its innermost.
+enum { MOST_EXPORTED_FRAMES = 512 };
+// For each frame, the next one outwards that such a stack keeps, or 0. The caller frees it.
+uint32_t *kept_outer_frames(const Tables *tables);
 // "[unknown]" for function 0.
 const char *function_name(const Tables *tables, uint32_t function);

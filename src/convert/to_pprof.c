@@ -105,11 +105,12 @@ static void put_label(Encoder *encoder, const char *key, StringId text) {
     put_message(encoder->message, SAMPLE_LABEL, encoder->part);
 }
 
-static void put_sample(Encoder *encoder, const StackCount *count, GArray *frames) {
-    stack_frames(encoder->tables, count->stack, frames);
-    for (unsigned i = 0; i < MAX(frames->len, 1); i++)
-        put_number(encoder->message, SAMPLE_LOCATION,
-                   (frames->len ? g_array_index(frames, uint32_t, i) : 0) + 1);
+static void put_sample(Encoder *encoder, const StackCount *count, const uint32_t *outer_frames) {
+    uint32_t frame = tables_stack(encoder->tables, count->stack)->frame;
+    do
+        append_varint(encoder->part, frame + 1);
+    while ((frame = outer_frames[frame]));
+    put_message(encoder->message, SAMPLE_LOCATION, encoder->part);
     const uint64_t measures[] = {count->records, count->major, count->duration};
     for (size_t i = 0; i < G_N_ELEMENTS(sample_types); i++)
         if (encoder->events >> sample_types[i].event & 1)
@@ -139,10 +140,10 @@ static void put_code(Encoder *encoder) {
     }
 }
 
-static bool write_gzip(const GByteArray *bytes, FILE *stream, GError **error) {
-    gzFile file = gzdopen(dup(fileno(stream)), "wb1");
+static bool drain(GByteArray *bytes, gzFile file) {
     bool is_written = file && gzfwrite(bytes->data, 1, bytes->len, file) == bytes->len;
-    return (gzclose(file) == Z_OK && is_written) || fail_errno(error, "cannot write the profile");
+    g_byte_array_set_size(bytes, 0);
+    return is_written;
 }
 
 static bool write_pprof(const Query *query, FILE *stream, GError **error) {
@@ -153,14 +154,19 @@ static bool write_pprof(const Query *query, FILE *stream, GError **error) {
     g_autoptr(GByteArray) message = g_byte_array_new();
     g_autoptr(GByteArray) part = g_byte_array_new();
     g_autoptr(GHashTable) string_ids = g_hash_table_new(g_str_hash, g_str_equal);
-    g_autoptr(GArray) frames = g_array_new(false, false, sizeof(uint32_t));
+    g_autofree uint32_t *outer_frames = kept_outer_frames(query->trace->tables);
     uint32_t events = query->trace->events_seen | 1U << EVENT_IN;
     Encoder encoder = {query->trace->tables, events, profile, message, part, string_ids};
     put_header(&encoder, stacks_main_events(counts, query->filter));
-    for (unsigned i = 0; i < counts->len; i++)
-        put_sample(&encoder, &g_array_index(counts, StackCount, i), frames);
+    gzFile file = gzdopen(dup(fileno(stream)), "wb1");
+    bool is_written = true;
+    for (unsigned i = 0; is_written && i < counts->len; i++) {
+        put_sample(&encoder, &g_array_index(counts, StackCount, i), outer_frames);
+        is_written = drain(profile, file);
+    }
     put_code(&encoder);
-    return write_gzip(profile, stream, error);
+    is_written = is_written && drain(profile, file);
+    return (gzclose(file) == Z_OK && is_written) || fail_errno(error, "cannot write the profile");
 }
 
 static const Exporter pprof = {

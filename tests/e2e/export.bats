@@ -7,6 +7,15 @@ load common
     equal "$(ptrace export --to folded --event enter | paste -sd ,)" "main 1,load 1"
 }
 
+@test "a very deep stack keeps its two ends" {
+    needs faults
+    ptrace run --calls -- "$WORKLOADS/calls" deep 50000
+    ptrace export --to folded --event enter >stacks
+    equal "$(awk -F ';' '{ print NF }' stacks | sort -n | tail -1)" 513
+    equal "$(awk '{ sum += $NF } END { print sum }' stacks)" "$(records 'select count(*) from t' --event enter)"
+    run -1 grep -v '^calls;main' stacks
+}
+
 @test "an exported recording gives the misses of the recording" {
     ptrace run -- sh -c 'ls | sort' >/dev/null
     local format query='select "references", misses from t'

@@ -116,7 +116,7 @@ static void plan_prefetch(Query *query, Output *output) {
 // The C library's search is not instrumented, and so is quick.
 static bool has_controls(const char *text, size_t size) {
     char controls[32] = {0x7f};
-    for (char control = 1, *end = controls + 1; control < ' '; control++)
+    for (char control = 1, *end = controls + 1; control < (char)' '; control++)
         if (control != '\n')
             *end++ = control;
     return strcspn(text, controls) < size;

@@ -6,6 +6,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+enum { MAX_RANGES = 1000000 };
+
 static void clear_file(void *file) {
     g_free(((ListedFile *)file)->path);
 }
@@ -97,6 +99,10 @@ PrefetchList *prefetch_list_read(const char *path, GError **error) {
             source_fail(source, error, line,
                         "is no line of a prefetch list, which 'ptrace prefetch -i TRACE -o LIST' "
                         "writes");
+            return NULL;
+        }
+        if (list->ranges->len > MAX_RANGES) {
+            source_fail(source, error, NULL, "the list has more than a million ranges");
             return NULL;
         }
     }
