@@ -60,6 +60,8 @@ typedef struct {
 
 // `site` is the hook's return address, or 0 if unknown.
 NamedEntry namer_entry(NamedProcess *process, uint64_t function, uint64_t site);
+// Whether the file was built to announce its entries.
+bool namer_is_instrumented(Namer *namer, uint32_t file, bool is_executable);
 // Changes whenever the process's code does.
 uint64_t namer_epoch(const NamedProcess *process);
 

@@ -31,3 +31,28 @@ NamedEntry namer_entry(NamedProcess *process, uint64_t function, uint64_t site) 
     entry.to_base = entry.is_exact ? recipe.sp.offset : (int32_t)sizeof(uint64_t);
     return entry;
 }
+
+static bool names_hook(ElfFile *file, uint32_t type, bool must_import) {
+    Section table = elf_file_section_of_type(file, type);
+    Elf_Data *entries = elf_file_contents(file, table.handle);
+    GElf_Sym entry;
+    for (int i = 0; entries && gelf_getsym(entries, i, &entry); i++)
+        if ((!must_import || entry.st_shndx == SHN_UNDEF) &&
+            !g_strcmp0(elf_strptr(file->elf, table.header.sh_link, entry.st_name),
+                       "__cyg_profile_func_enter"))
+            return true;
+    return false;
+}
+
+// A library that defines the hook only offers it, as libc does. A static program has it if it
+// calls it.
+bool namer_is_instrumented(Namer *namer, uint32_t file, bool is_executable) {
+    Image *image = namer_image(namer, file);
+    if (image && image->hooks == HOOKS_UNKNOWN) {
+        ElfFile *elf = (ElfFile *)module_file(image->module);
+        bool is_called = names_hook(elf, SHT_DYNSYM, !is_executable) ||
+                         (is_executable && names_hook(elf, SHT_SYMTAB, false));
+        image->hooks = is_called ? HOOKS_CALLED : HOOKS_UNUSED;
+    }
+    return image && image->hooks == HOOKS_CALLED;
+}

@@ -28,6 +28,7 @@ typedef struct {
     uint32_t file;
     GHashTable *sites;                   // by site_key() of their ELF address
     DatumRange recent_data[RECENT_DATA]; // by page
+    enum { HOOKS_UNKNOWN, HOOKS_CALLED, HOOKS_UNUSED } hooks;
 } Image;
 
 typedef struct {

@@ -114,6 +114,15 @@ is_balanced() {
     equal "$(cost calls leaf) $(cost calls fib)" "10000 15"
 }
 
+@test "the trace names an instrumented child that lost the hooks, and no other" {
+    needs faults
+    for name in kept bare unset; do cp "$WORKLOADS/calls" $name; done
+    ptrace run --calls -- sh -c './kept forks 5; env -i ./bare forks 5; env -i /bin/true
+                                 env -u LD_PRELOAD ./unset forks 5'
+    equal "$(ptrace report | grep -oP 'No call of \K\w+' | sort -u | xargs)" "bare exe unset"
+    equal "$(cost calls leaf)" 10
+}
+
 @test "calls go together with samples and the level touches" {
     needs touches
     ptrace profile --calls --level touches -- "$WORKLOADS/calls" rest

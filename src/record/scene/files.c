@@ -35,6 +35,25 @@ void file_let_go(KnownFile *file) {
     file->fd = -1;
 }
 
+int keep_if_spare(int fd, double share) {
+    // A file that is swept takes a mapping too, and the kernel allows us 65,530.
+    enum { MOST_DESCRIPTORS = 65536 };
+    if (fd < share * (double)MIN(sysconf(_SC_OPEN_MAX), MOST_DESCRIPTORS))
+        return fd;
+    close(fd);
+    return -1;
+}
+
+// Data files leave descriptors for code, and code leaves some for writing the trace.
+static int ration(Scene *scene, int fd, double share) {
+    int kept = keep_if_spare(fd, share);
+    if (kept != fd)
+        scene_note(scene, NOTE_UNWATCHED, 0,
+                   "More files were mapped than the recorder may hold open (ulimit -Hn), so some "
+                   "lack page-outs and readahead, or names");
+    return kept;
+}
+
 // The path may lead elsewhere by now, so nothing is opened before it is seen to be the file.
 static int open_if_same(const char *path, uint64_t inode) {
     int found = open(path, O_PATH | O_CLOEXEC), fd = -1;
@@ -123,7 +142,7 @@ KnownFile *file_of(Scene *scene, pid_t pid, const Sighting *sighting) {
     if (!file) {
         // On btrfs and overlayfs, stat gives another device than the kernel's events do.
         struct stat status = {0};
-        int fd = open_mapped(pid, sighting);
+        int fd = ration(scene, open_mapped(pid, sighting), 0.9);
         if (fd >= 0 && !fstat(fd, &status) && status.st_dev != sighting->key.device)
             file = find(scene, (FileKey){status.st_dev, status.st_ino}, 0);
         if (file)
@@ -134,6 +153,8 @@ KnownFile *file_of(Scene *scene, pid_t pid, const Sighting *sighting) {
     }
     if (file->fd < 0 && !file->was_mapped && sighting->end)
         file->fd = open_mapped(pid, sighting);
+    if (!file->is_named && !file->was_mapped)
+        file->fd = ration(scene, file->fd, 0.5);
     file->inode = sighting->key.inode;
     file->generation = sighting->generation ? sighting->generation : file->generation;
     return file;

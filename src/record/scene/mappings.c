@@ -166,6 +166,9 @@ static void map_file(Scene *scene, Tracee *process, Mapping mapping, const char 
     map_range(scene, process, mapping, strcmp(path, "/dev/zero") ? path : "[anon]", space);
     if (mapping.file == process->executable && mapping.image)
         process->executable_end = MAX(process->executable_end, mapping.end);
+    if (scene->steps && space == SPACE_TEXT)
+        process->is_instrumented |=
+            namer_is_instrumented(scene->namer, mapping.file, mapping.file == process->executable);
 }
 
 void map_sighting(Scene *scene, Tracee *process, Sighting sighting) {
@@ -176,6 +179,7 @@ void map_sighting(Scene *scene, Tracee *process, Sighting sighting) {
     }
     // Our own buffer is no file of the program's.
     if (scene->steps && g_str_has_prefix(sighting.path, "/memfd:" STEP_POOL_PREFIX)) {
+        process->has_pool = true;
         map_range(scene, process, mapping, "[ptrace]", SPACE_SHARED);
         return;
     }

@@ -34,7 +34,7 @@ void tracee_free(Tracee *process) {
 int tracee_pagemap(Tracee *process) {
     if (process->pagemap < 0) {
         g_autofree char *path = g_strdup_printf("/proc/%d/pagemap", process->pid);
-        process->pagemap = open(path, O_RDONLY | O_CLOEXEC);
+        process->pagemap = keep_if_spare(open(path, O_RDONLY | O_CLOEXEC), 0.75);
     }
     return process->pagemap;
 }
@@ -54,6 +54,7 @@ static void remove_thread(Scene *scene, Thread *thread) {
 static void end_process(Scene *scene, Tracee *process) {
     while (process->threads->len)
         remove_thread(scene, process->threads->pdata[0]);
+    note_missing_calls(scene, process);
     if (process->row)
         change_row(scene, process)->end = MAX(scene->now, 1);
     g_hash_table_remove(scene->processes, GINT_TO_POINTER(process->pid));
@@ -162,6 +163,7 @@ static Tracee *fork_process(Scene *scene, Tracee *parent, pid_t pid, StringId na
     child->labels = parent->labels ? address_space_copy(parent->labels) : NULL;
     child->is_forked = true;
     parent->is_forked = false;
+    child->has_pool = parent->has_pool;
     child->is_paused = parent->is_paused;
     child->calls_were_hidden = parent->calls_were_hidden;
     child->heap_start = parent->heap_start;

@@ -38,7 +38,8 @@ typedef struct {
     int pagemap;            // or -1
     PageArray small_blocks; // for each place of a huge page, whether it was found to hold none
     bool is_paused;
-    CallSites *sites; // or NULL
+    bool is_instrumented, has_pool; // it has code that calls the hooks; and they have reached us
+    CallSites *sites;               // or NULL
 } Tracee;
 
 typedef struct {
@@ -201,18 +202,28 @@ void on_tick(Scene *scene, const SampleEvent *tick);
 // steps.c
 // Records the entries and exits that came before the event.
 void take_steps(Scene *scene, const Event *next);
-void on_switch(Scene *scene, const Event *event);
-void on_pause(Scene *scene, const Event *event);
-// Puts an unwound stack under the instrumented call that the thread is in.
-uint32_t stack_within_calls(Scene *scene, const Thread *thread, uint32_t stack, uint64_t sp);
 void inherit_calls(const Scene *scene, Thread *child, const Thread *parent);
 void leave_all_calls(Scene *scene, const Thread *thread);
-void finish_calls(Scene *scene);
 void call_sites_free(CallSites *sites);
 void call_stack_free(CallStack *stack);
 
+// call_states.c
+void on_switch(Scene *scene, const Event *event);
+void on_pause(Scene *scene, const Event *event);
+
+// call_grafts.c
+// Puts an unwound stack under the instrumented call that the thread is in.
+uint32_t stack_within_calls(Scene *scene, const Thread *thread, uint32_t stack, uint64_t sp);
+
+// call_gaps.c
+// For a process that is ending.
+void note_missing_calls(Scene *scene, const Tracee *process);
+void finish_calls(Scene *scene);
+
 // files.c
 KnownFile *file_of(Scene *scene, pid_t pid, const Sighting *sighting);
+// Closes the descriptor, and gives -1, if more than this share of all that we may have is in use.
+int keep_if_spare(int fd, double share);
 // Closes the file, unless sweeps or the namer need it.
 void file_let_go(KnownFile *file);
 void known_file_free(KnownFile *file);

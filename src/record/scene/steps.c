@@ -5,10 +5,10 @@
 // is seen above that base, the call is over, and gets its exit then. An inlined function shares its
 // host's frame: an entry with the same base lies within the call before it, unless it comes from
 // another host, or from the very same place.
-#include "src/record/scene/state.h"
+#include "src/record/scene/call_stack.h"
 
-// How far down the stack an exit looks for its call; and a distance that is surely on one stack.
-enum { EXIT_REACH = 64, NEARBY = 4096 };
+// How far down the stack an exit looks for its call.
+enum { EXIT_REACH = 64 };
 
 typedef struct {
     uint64_t address;
@@ -17,26 +17,10 @@ typedef struct {
     uint32_t outer, frame, stack; // its latest caller's frame, and its own within that
 } CallSite;
 
-typedef struct {
-    uint64_t address, base, entered;
-    uint32_t site, outer, frame, stack, mapping;
-    StringId host;
-    int32_t to_base;
-    bool is_from_bp, is_exact;
-} Call;
-
 struct CallSites {
     uint64_t epoch;
     IdMap ids;
     GArray *all;
-};
-
-struct CallStack {
-    Call *calls;
-    uint32_t depth, room;
-    uint32_t known; // the calls from `depth` up to this have ended, and may well come again
-    uint64_t epoch; // of the code in which they were
-    bool is_asleep, is_waiting; // the second: for the recorder
 };
 
 void call_sites_free(CallSites *sites) {
@@ -53,15 +37,6 @@ void call_stack_free(CallStack *stack) {
     g_free(stack);
 }
 
-static inline Call *top_of(const CallStack *stack) {
-    return stack && stack->depth ? &stack->calls[stack->depth - 1] : NULL;
-}
-
-static inline Record record_of(const Scene *scene, const Thread *thread, const Call *call,
-                               uint32_t flags) {
-    return record_make(scene->now, call->address, flags, thread->row, call->stack, call->mapping);
-}
-
 static inline void leave(Scene *scene, const Thread *thread) {
     const Call *call = &thread->calls->calls[--thread->calls->depth];
     Record record = record_of(scene, thread, call, EVENT_EXIT);
@@ -75,20 +50,9 @@ void leave_all_calls(Scene *scene, const Thread *thread) {
         leave(scene, thread);
 }
 
-// A signal's handler or a coroutine may have a stack of its own, anywhere.
-static bool are_on_one_stack(const Thread *thread, uint64_t low, uint64_t high) {
-    AddressSpace *space = thread->process->space;
-    return high - low < NEARBY ||
-           address_space_find(space, low - 1) == address_space_find(space, high - 1);
-}
-
-static inline bool is_abandoned(const Thread *thread, const Call *call, uint64_t sp) {
-    return call && G_UNLIKELY(call->base <= sp) && are_on_one_stack(thread, call->base, sp);
-}
-
 // A function that calls setjmp is never inlined, so a jump also ends what was inlined in its
 // target.
-static void leave_abandoned(Scene *scene, const Thread *thread, uint64_t sp) {
+void leave_abandoned(Scene *scene, const Thread *thread, uint64_t sp) {
     const CallStack *stack = thread->calls;
     while (is_abandoned(thread, top_of(stack), sp))
         leave(scene, thread);
@@ -224,17 +188,6 @@ static inline void on_return_of(Scene *scene, const Thread *thread, const Step *
     }
 }
 
-// Says whether time from now on is the call's own, asleep or awake, or is not to be counted.
-static void record_state(Scene *scene, const Thread *thread) {
-    const CallStack *stack = thread->calls;
-    if (!top_of(stack) || !thread->row)
-        return;
-    uint32_t flags = stack->is_waiting || thread->process->is_paused ? EVENT_SLEEP | FLAG_REF
-                     : stack->is_asleep                              ? EVENT_SLEEP
-                                                                     : EVENT_WAKE;
-    store_add(scene->store, record_of(scene, thread, top_of(stack), flags));
-}
-
 static void take_run(Scene *scene, const StepRun *run) {
     Thread *thread = thread_of(scene, &(Event){.pid = run->pid, .tid = run->tid});
     if (!thread->calls)
@@ -255,7 +208,7 @@ static void take_run(Scene *scene, const StepRun *run) {
             on_entry(scene, thread, step);
         } else {
             thread->calls->is_waiting = step->site == STEP_WAIT;
-            record_state(scene, thread);
+            record_call_state(scene, thread);
         }
     }
 }
@@ -274,25 +227,6 @@ void take_steps(Scene *scene, const Event *next) {
         step_log_forget(scene->steps, next->pid, next->type == SAW_EXIT ? next->tid : 0);
 }
 
-void on_switch(Scene *scene, const Event *event) {
-    const Thread *thread = find_thread(scene, (pid_t)event->tid);
-    if (!thread || !thread->calls)
-        return;
-    thread->calls->is_asleep = event->type == SAW_SLEEP;
-    if (!thread->calls->is_waiting && !thread->process->is_paused)
-        record_state(scene, thread);
-}
-
-void on_pause(Scene *scene, const Event *event) {
-    Tracee *process = find_process(scene, (pid_t)event->pid);
-    if (!process || process->is_paused == event->detail)
-        return;
-    process->is_paused = event->detail;
-    for (unsigned i = 0; i < process->threads->len; i++)
-        record_state(scene, process->threads->pdata[i]);
-    scene_note(scene, NOTE_UNWATCHED, process->row, "The program paused its recording for a time");
-}
-
 void inherit_calls(const Scene *scene, Thread *child, const Thread *parent) {
     if (!top_of(parent->calls))
         return;
@@ -302,57 +236,4 @@ void inherit_calls(const Scene *scene, Thread *child, const Thread *parent) {
         (CallStack){g_memdup2(parent->calls->calls, depth * sizeof(Call)), depth, depth};
     for (uint32_t i = 0; i < depth; i++)
         child->calls->calls[i].entered = scene->now;
-}
-
-// The unwound frames that lie within the call, then the call and its callers.
-static uint32_t graft(Tables *tables, uint32_t stack, const Call *call, StringId caller_host) {
-    Stack row = *tables_stack(tables, stack);
-    g_autoptr(GArray) within = g_array_new(false, false, sizeof(Frame));
-    Frame own = *tables_frame(tables, call->frame), host = {0};
-    StringId name = 0;
-    for (uint32_t id = row.frame; id; id = host.outer) {
-        host = *tables_frame(tables, id);
-        name = tables_function(tables, host.function)->name;
-        // The call's own frame is gone once it has jumped to the exit hook.
-        if (name == call->host || (within->len && name == caller_host))
-            break;
-        g_array_append_val(within, host);
-    }
-    const Function *function = tables_function(tables, own.function);
-    row.frame = call->frame;
-    if (name == call->host && function->name == name) {
-        host.outer = own.outer;
-        row.frame = tables_intern(tables, TABLE_FRAMES, &host);
-    } else if (!within->len) { // the instruction is an inlined copy's, and keeps its address
-        row.bias = tables_stack_pc(tables, stack) - function->address;
-    }
-    for (unsigned i = within->len; i--;) {
-        g_array_index(within, Frame, i).outer = row.frame;
-        row.frame = tables_intern(tables, TABLE_FRAMES, &g_array_index(within, Frame, i));
-    }
-    return tables_intern(tables, TABLE_STACKS, &row);
-}
-
-uint32_t stack_within_calls(Scene *scene, const Thread *thread, uint32_t stack, uint64_t sp) {
-    if (is_abandoned(thread, top_of(thread->calls), sp) && top_of(thread->calls)->is_exact)
-        leave_abandoned(scene, thread, sp);
-    const Call *call = top_of(thread->calls);
-    if (!call)
-        return stack;
-    uint32_t *grafted = idmap_claim(&scene->grafts, (uint64_t)call->stack << 32 | stack);
-    if (*grafted == IDMAP_NONE)
-        *grafted = graft(scene->tables, stack, call,
-                         thread->calls->depth > 1 ? call[-1].host : call->host);
-    return *grafted;
-}
-
-void finish_calls(Scene *scene) {
-    GHashTableIter all;
-    g_hash_table_iter_init(&all, scene->threads);
-    for (Thread *thread; g_hash_table_iter_next(&all, NULL, (void **)&thread);)
-        leave_all_calls(scene, thread);
-    if (!step_log_is_used(scene->steps))
-        scene_note(scene, NOTE_UNWATCHED, 0,
-                   "No call was recorded: build the program with -finstrument-functions, and link "
-                   "a static one with -lptrac");
 }
