@@ -11,9 +11,12 @@
 #include <sys/timerfd.h>
 #include <unistd.h>
 
-enum { BUSY_REST = 3, IDLE_REST = 100, IDLE_AFTER_LOOKS = 50, ENTRIES_AT_ONCE = 4096 };
+enum { BUSY_REST = 3, IDLE_REST = 100, SLEEPERS_REST = 400 };
+enum { IDLE_AFTER_LOOKS = 50, ENTRIES_AT_ONCE = 512 };
 enum { STAT_START_CODE = 26, STAT_START_STACK = 28 };
 static const uint64_t PRESENT = 1ULL << 63, SHORTEST_REST = MILLISECOND / 4;
+// The second is longer than a tick, by which the clock of a running process may lag.
+static const uint64_t SHORTEST_IDLE_REST = 20 * MILLISECOND, ASLEEP_AFTER = 20 * MILLISECOND;
 
 typedef struct {
     pid_t pid;
@@ -22,6 +25,7 @@ typedef struct {
     GArray *mappings;
     PageArray seen; // the number of the latest look that found the page present
     uint32_t looks;
+    uint64_t cpu_time, ran_at; // when that was last seen to change
 } Watched;
 
 typedef struct {
@@ -30,7 +34,7 @@ typedef struct {
     atomic_bool is_deserted;
     int timer;
     unsigned idle_looks;
-    uint64_t due, page_ins;
+    uint64_t due, sleepers_due, page_ins;
     uint64_t launcher; // the image that waits to exec the command, or 0
 } Poller;
 
@@ -172,24 +176,45 @@ static bool look_at(Poller *poller, Watched *process, Queue *queue) {
     return true;
 }
 
-static void feed(void *state, Queue *queue, G_GNUC_UNUSED Pressure pressure) {
-    Poller *poller = state;
-    if (clock_now() < poller->due)
-        return;
-    uint64_t before = cpu_time(), page_ins = poller->page_ins;
+static bool is_asleep(Watched *process) {
+    clockid_t clock;
+    struct timespec used;
+    if (clock_getcpuclockid(process->pid, &clock) || clock_gettime(clock, &used))
+        return false;
+    if (nanoseconds_of(used) == process->cpu_time)
+        return process->ran_at + ASLEEP_AFTER < clock_now();
+    process->cpu_time = nanoseconds_of(used);
+    process->ran_at = clock_now();
+    return false;
+}
+
+// Returns the CPU time that it took.
+static uint64_t look_at_all(Poller *poller, bool with_sleepers, Queue *queue) {
+    uint64_t before = cpu_time();
     for (unsigned i = 0; i < poller->watched->len; i++) {
         Watched *process = poller->watched->pdata[i];
-        if (look_at(poller, process, queue))
+        if ((!with_sleepers && is_asleep(process)) || look_at(poller, process, queue))
             continue;
         queue_add(queue, news(SAW_EXIT, process->pid, sizeof(Event)));
         g_hash_table_remove(poller->pids, GINT_TO_POINTER(process->pid));
         g_ptr_array_remove_index(poller->watched, i--);
     }
+    return cpu_time() - before;
+}
+
+static void feed(void *state, Queue *queue, G_GNUC_UNUSED Pressure pressure) {
+    Poller *poller = state;
+    if (clock_now() < poller->due)
+        return;
+    uint64_t page_ins = poller->page_ins, cost = look_at_all(poller, poller->launcher, queue);
+    // A process that does not run brings no page in, but may lose some that it will take again.
+    if (clock_now() >= poller->sleepers_due)
+        poller->sleepers_due = clock_now() + look_at_all(poller, true, queue) * SLEEPERS_REST;
     poller->is_deserted = !poller->watched->len;
     poller->idle_looks = poller->page_ins == page_ins ? poller->idle_looks + 1 : 0;
-    uint64_t rest =
-        (cpu_time() - before) * (poller->idle_looks > IDLE_AFTER_LOOKS ? IDLE_REST : BUSY_REST);
-    poller->due = clock_now() + MAX(rest, SHORTEST_REST);
+    poller->due = clock_now() + (poller->idle_looks > IDLE_AFTER_LOOKS
+                                     ? MAX(cost * IDLE_REST, SHORTEST_IDLE_REST)
+                                     : MAX(cost * BUSY_REST, SHORTEST_REST));
     struct itimerspec alarm = {
         .it_value = {(time_t)(poller->due / SECOND), (long)(poller->due % SECOND)}};
     timerfd_settime(poller->timer, TFD_TIMER_ABSTIME, &alarm, NULL);
