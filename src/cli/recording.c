@@ -1,5 +1,6 @@
 #include "src/cli/recording.h"
 
+#include "src/base/number.h"
 #include "src/record/clock.h"
 #include "src/record/proc.h"
 #include "src/record/service.h"
@@ -98,6 +99,20 @@ void recording_warn(const Recorder *recorder) {
         say("the limit on locked memory (ulimit -l) allows only smaller buffers");
     for (; notes_told < tables_count(tables, TABLE_NOTES); notes_told++)
         say("%s", tables_string(tables, tables_note(tables, notes_told)->text));
+}
+
+void recording_explain_slowness(const Recorder *recorder) {
+    enum { SLOW_SECONDS = 10, SLOW_RECORDS = 200000 };
+    static bool was_said;
+    const Info *info = tables_info(recorder_tables(recorder));
+    if (was_said || info->window != DEFAULT_WINDOW || info->sample_one_in ||
+        info->elapsed < SLOW_SECONDS * SECOND || recorder_count(recorder) < SLOW_RECORDS)
+        return;
+    was_said = true;
+    say("%s records so far, and each slows the command; a larger --window (now %s) or --sample "
+        "1/16 is much faster",
+        pretty_count(recorder_count(recorder)).text,
+        pretty_bytes(info->window * info->page_size).text);
 }
 
 char *recording_last_words(const Recorder *recorder) {

@@ -17,6 +17,8 @@ Recorder *recording_begin(const Invocation *invocation, AttachMode mode, char *c
                           const char *subject, GError **error);
 // Says what the user should know before the workload starts.
 void recording_warn(const Recorder *recorder);
+// Says once how to speed up a recording of references that may look like a hang.
+void recording_explain_slowness(const Recorder *recorder);
 // The summary, where the trace is, and what it lacks.
 char *recording_last_words(const Recorder *recorder);
 

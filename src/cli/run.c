@@ -12,7 +12,7 @@
 
 static bool record_to_end(Recorder *recorder, Child *child, int signals, int listener,
                           GError **error) {
-    Service service = {recorder, listener, .off = -1};
+    Service service = {recorder, listener, .off = -1, .after_step = recording_explain_slowness};
     bool is_sound = recorder_publish(recorder, error);
     while (is_sound && !child->has_ended) {
         is_sound = service_run(&service, signals, error) == SERVED_SIGNAL;

@@ -9,7 +9,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { MOST_NAMED = 8 };
+enum { MOST_NAMED = 4 };
 
 typedef struct {
     GString *names;
@@ -24,7 +24,8 @@ typedef struct {
 
 static void list_file(FileList *list, const char *path, const char *remark) {
     if (list->count++ < MOST_NAMED)
-        g_string_append_printf(list->names, "%s%s%s", list->count > 1 ? ", " : "", path, remark);
+        g_string_append_printf(list->names, "%s%s%s", list->count > 1 ? ", " : "",
+                               strrchr(path, '/') + 1, remark);
 }
 
 static void note_list(Scene *scene, const FileList *list, const char *what) {

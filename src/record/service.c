@@ -106,6 +106,8 @@ Served service_run(Service *service, int signals, GError **error) {
             return SERVED_OFF;
         if (!recorder_step(recorder, error))
             return SERVED_FAILURE;
+        if (service->after_step)
+            service->after_step(recorder);
         if (ready[OWNER_ENDED].revents ||
             (!count && service->claim && recorder_is_deserted(recorder)) ||
             (service->claim && background_is_lost(*service->claim)))

@@ -16,7 +16,8 @@ typedef struct {
     int off;      // the connection that asked to turn it off, or -1
     // From background_claim(), or NULL. With one, it takes marks and `off` from any process.
     const int *claim;
-    Owner *owner; // who alone can turn it off, or NULL
+    Owner *owner;                                 // who alone can turn it off, or NULL
+    void (*after_step)(const Recorder *recorder); // or NULL
 } Service;
 
 typedef enum { SERVED_SIGNAL, SERVED_OFF, SERVED_DESERTED, SERVED_FAILURE } Served;

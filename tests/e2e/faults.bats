@@ -203,7 +203,7 @@ faults_in() {
 
 @test "--cold on another's binary says that residency is unknown" {
     run -0 as_user ptrace run --cold -- /bin/true
-    [[ $output == *unknown*/bin/true* ]]
+    [[ $output == *unknown*true* ]]
     run -0 ptrace report summary
     contains "$output" unknown
     lacks "$output" "Cold start"
