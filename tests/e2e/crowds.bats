@@ -24,6 +24,15 @@ touched() {
     equal "$(records 'select count(distinct region) from t' --region '*/crowd-*')" 400
 }
 
+@test "attaching to more threads than there are descriptors for says what to raise" {
+    needs faults
+    "$WORKLOADS/crowds" threads 100 600 3>&- &
+    until (($(find /proc/$!/task -maxdepth 1 | wc -l) > 100)); do sleep 0.02; done
+    run -1 bash -c "ulimit -n 64; ptrace on --source perf -p $!"
+    kill $!
+    contains "$output" "ulimit -Hn"
+}
+
 @test "sweeps find the pages of a program that wakes from a long rest" {
     ptrace run --source sweeps -- /usr/bin/python3 -c 'import mmap, subprocess, time
 time.sleep(0.5)

@@ -30,6 +30,8 @@ bool perf_explain_refusal(bool is_for_process, GError **error) {
     const char *remedy = NULL;
     if (cause == ENOSYS)
         remedy = "the kernel lacks CONFIG_PERF_EVENTS, or a seccomp filter hides it";
+    else if (cause == EMFILE)
+        remedy = "each running thread takes about five descriptors on each CPU; raise 'ulimit -Hn'";
     else if (cause != EACCES && cause != EPERM)
         return false;
     else if (!geteuid() && paranoia > 2 && cause == EACCES) // Debian's 3 wants CAP_SYS_ADMIN

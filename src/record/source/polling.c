@@ -11,7 +11,7 @@
 #include <sys/timerfd.h>
 #include <unistd.h>
 
-enum { BUSY_REST = 3, IDLE_REST = 100, SLEEPERS_REST = 400 };
+enum { BUSY_REST = 3, IDLE_REST = 150, SLEEPERS_REST = 600 };
 enum { IDLE_AFTER_LOOKS = 50, ENTRIES_AT_ONCE = 512 };
 enum { STAT_START_CODE = 26, STAT_START_STACK = 28 };
 static const uint64_t PRESENT = 1ULL << 63, SHORTEST_REST = MILLISECOND / 4;
