@@ -99,6 +99,17 @@ static char *filter_help(int key, const char *text, G_GNUC_UNUSED void *input) {
     return key == ARGP_KEY_HELP_DUP_ARGS_NOTE ? NULL : (char *)text;
 }
 
+static ssize_t write_escaped(void *stream, const char *bytes, size_t size) {
+    g_autofree char *text = g_strndup(bytes, size);
+    g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
+    g_autoptr(GString) escaped = g_string_new(NULL);
+    for (char **line = lines; *line; line++) {
+        escape_for_terminal(escaped, *line);
+        g_string_append(escaped, line[1] ? "\n" : "");
+    }
+    return fputs(escaped->str, stream) < 0 ? 0 : (ssize_t)size;
+}
+
 // Returns the index of the first word that is not an option.
 static int parse_options(const Command *command, const Kind *kind, GPtrArray *options, int argc,
                          char **argv) {
@@ -117,8 +128,13 @@ static int parse_options(const Command *command, const Kind *kind, GPtrArray *op
     char *word = argv[0];
     argv[0] = name;
     argp_err_exit_status = command->runs_program ? STATUS_OWN_FAILURE : STATUS_USAGE;
+    // getopt repeats an unknown option on stderr, and a glob may have made it of any file's name.
+    FILE *plain = stderr;
+    stderr = fopencookie(plain, "w", (cookie_io_functions_t){.write = write_escaped});
     argp_parse(&parser, argc, argv, command->runs_program ? ARGP_IN_ORDER : 0, &first_argument,
                options);
+    fclose(stderr);
+    stderr = plain;
     argv[0] = word;
     return first_argument;
 }

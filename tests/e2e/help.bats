@@ -9,6 +9,8 @@ load common
         run ptrace "$command" --no-such-option
         [[ $status == 2 || $status == 125 ]]
     done
+    run -2 ptrace pages $'--\e[31m'
+    contains "$output" "'--\x1b[31m'"
     run -2 ptrace no-such-command
     run -2 ptrace report no-such-report
 }
