@@ -31,7 +31,7 @@ refresh_loader = if [ -z "$(DESTDIR)" ] && [ "$$(id -u)" = 0 ]; then PATH="$$PAT
 install: all
 	$(call each_file,copy_files)
 	sed -i -e 's|@PREFIX@|$(PREFIX)|; s|@LIBDIR@|$(LIBDIR)|; s|@VERSION@|$(VERSION)|' \
-	    -e 's|@READ_PACKAGES@|$(READ_PACKAGES)|' \
+	    -e 's|@READ_LIBS@|$(shell pkg-config --static --libs $(READ_PACKAGES))|' \
 	    $(LIBRARY_NAMES:%="$(DESTDIR)$(LIBDIR)/pkgconfig/%.pc")
 	for name in $(LIBRARY_NAMES); do ln -sf lib$$name.so.1 "$(DESTDIR)$(LIBDIR)/lib$$name.so"; done
 	$(refresh_loader)

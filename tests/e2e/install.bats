@@ -23,7 +23,7 @@ make_here() {
     needs faults
     make_here install DESTDIR="$SCRATCH/stage"
     local lib=$SCRATCH/stage/opt/p/lib flags sanitizers=()
-    export PKG_CONFIG_PATH=$lib/pkgconfig PKG_CONFIG_SYSROOT_DIR=$SCRATCH/stage LD_LIBRARY_PATH=$lib
+    export PKG_CONFIG_LIBDIR=$lib/pkgconfig PKG_CONFIG_SYSROOT_DIR=$SCRATCH/stage LD_LIBRARY_PATH=$lib
     read -ra flags < <(pkg-config --cflags --libs ptrac)
     cc -std=c99 -pedantic -Wall -Werror "$ROOT/examples/phases.c" -o shared "${flags[@]}"
     cc -static "$ROOT/examples/phases.c" -o static "${flags[@]}"
@@ -39,5 +39,9 @@ make_here() {
     read -ra flags < <(pkg-config --cflags --libs ptrac-read)
     readelf -d "$lib/libptrac-read.so" | grep -q asan && sanitizers=("-fsanitize=address,undefined")
     cc -std=c99 -pedantic -Wall -Werror "${sanitizers[@]}" "$ROOT/examples/hot_pages.c" -o hot "${flags[@]}"
+    contains "$(./hot phases.data)" "1: "
+    rm "$lib"/libptrac-read.so*
+    read -ra flags < <(pkg-config --static --cflags --libs ptrac-read)
+    cc "${sanitizers[@]}" "$ROOT/examples/hot_pages.c" -o hot "${flags[@]}"
     contains "$(./hot phases.data)" "1: "
 }
