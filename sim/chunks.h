@@ -26,12 +26,21 @@ static inline uint64_t chunk_key(uint64_t position) {
     return position / CHUNK_PAGES + 1;
 }
 
-static inline size_t chunks_home(const Chunks *chunks, uint64_t key) {
-    return key * 0x9e3779b97f4a7c15 >> (64 - chunks->bits);
+static inline size_t chunk_hash(uint64_t key, int bits) {
+    return key * 0x9e3779b97f4a7c15 >> (64 - bits);
 }
 
+// As LOOK_AHEAD, for the places of the coming pages and then for their chunks.
+static inline void chunks_look_ahead(const Chunks *chunks, const Place *places,
+                                     const uint32_t *pages, uint32_t i, uint32_t count) {
+    LOOK_AHEAD(places, pages, i, count);
+    uint64_t position = places[pages[MIN(i + 8, count - 1)] & ~PAGE_LEAVES].position;
+    __builtin_prefetch(&chunks->slots[chunk_hash(chunk_key(position), chunks->bits)]);
+}
+
+// The key's chunk or, if it has none, an unused slot, which is all zeros.
 static inline Chunk *chunks_probe(const Chunks *chunks, uint64_t key) {
-    size_t at = chunks_home(chunks, key);
+    size_t at = chunk_hash(key, chunks->bits);
     while (chunks->slots[at].key != key && chunks->slots[at].key)
         at = (at + 1) & (((size_t)1 << chunks->bits) - 1);
     return &chunks->slots[at];
@@ -46,6 +55,12 @@ static inline Chunk *chunk_at(Chunks *chunks, uint64_t position) {
 
 static inline uint64_t chunk_bit(uint64_t position) {
     return UINT64_C(1) << position % CHUNK_PAGES;
+}
+
+static inline void chunks_set_resident(Chunks *chunks, uint64_t position, bool is_resident) {
+    Chunk *chunk = chunk_at(chunks, position);
+    chunk->resident &= ~chunk_bit(position);
+    chunk->resident |= is_resident ? chunk_bit(position) : 0;
 }
 
 // A range of positions that is used up a chunk at a time.

@@ -7,16 +7,16 @@
 
 struct ClassicSwap {
     const Layout *layout;
-    const Group *groups;
+    GroupTrial *trial;
     uint64_t waiting;
     uint32_t span_count;
     Span spans[MAX_GROUP_SIZE]; // none is empty
 };
 
-ClassicSwap *classic_swap_new(Arena *arena, const Layout *layout, const Group *groups) {
+ClassicSwap *classic_swap_new(Arena *arena, const Layout *layout, GroupTrial *trial) {
     ClassicSwap *swap = ARENA_NEW(arena, ClassicSwap, 1);
     swap->layout = layout;
-    swap->groups = groups;
+    swap->trial = trial;
     return swap;
 }
 
@@ -64,8 +64,8 @@ static inline void discard_oldest(ClassicSwap *swap, uint64_t count) {
     memmove(swap->spans, kept, swap->span_count * sizeof *kept);
 }
 
-void classic_swap_feed(ClassicSwap *swap, const uint32_t *pages, uint32_t count,
-                       GroupResult *result) {
+void classic_swap_feed(ClassicSwap *swap, const uint32_t *pages, uint32_t count) {
+    GroupResult *result = &swap->trial->result;
     for (uint32_t i = 0; i < count; i++) {
         LOOK_AHEAD(swap->layout->places, pages, i, count);
         Place place = swap->layout->places[pages[i]];
@@ -77,7 +77,7 @@ void classic_swap_feed(ClassicSwap *swap, const uint32_t *pages, uint32_t count,
             counts->saved++;
             result->ahead += ahead;
         } else {
-            Group group = swap->groups[region];
+            Group group = swap->trial->groups[region];
             Span span = {place.position - group.before, MAX(group.size, 1)};
             discard_oldest(swap, span.length);
             splice_without(swap, swap->span_count, 0, span, place.position);

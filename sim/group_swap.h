@@ -20,14 +20,20 @@ typedef struct {
     uint64_t ahead;       // the pages ahead of each saved one, summed
 } GroupResult;
 
-// `groups` has an entry for each region. Both models add to `result` as they are fed.
+typedef struct {
+    const Group *groups; // by region
+    bool counts_ahead;
+    GroupResult result; // added to as a model is fed
+} GroupTrial;
+
+// Which pages are resident does not depend on the groups, so many trials share that work.
 typedef struct GroupSwap GroupSwap;
-GroupSwap *group_swap_new(Arena *arena, const Layout *layout, const Group *groups, uint64_t fifo);
+GroupSwap *group_swap_new(Arena *arena, const Layout *layout, uint64_t fifo, GroupTrial *trials,
+                          unsigned trial_count);
 // Takes what residency_filter() gives.
-void group_swap_feed(GroupSwap *swap, const uint32_t *changes, uint32_t count, GroupResult *result);
+void group_swap_feed(GroupSwap *swap, const uint32_t *changes, uint32_t count);
 
 // PTRAC's own arithmetic, in which every reference is a fault and the FIFO's size plays no part.
 typedef struct ClassicSwap ClassicSwap;
-ClassicSwap *classic_swap_new(Arena *arena, const Layout *layout, const Group *groups);
-void classic_swap_feed(ClassicSwap *swap, const uint32_t *pages, uint32_t count,
-                       GroupResult *result);
+ClassicSwap *classic_swap_new(Arena *arena, const Layout *layout, GroupTrial *trial);
+void classic_swap_feed(ClassicSwap *swap, const uint32_t *pages, uint32_t count);

@@ -62,7 +62,10 @@ static void fault(HugePages *huge, Place place, HugeCounts *regions) {
 
 void huge_pages_feed(HugePages *huge, const uint32_t *changes, uint32_t count,
                      HugeCounts *regions) {
-    for (uint32_t i = 0; i < count; i++)
+    const Place *places = huge->layout->places;
+    for (uint32_t i = 0; i < count; i++) {
+        chunks_look_ahead(&huge->chunks, places, changes, i, count);
         if (!(changes[i] & PAGE_LEAVES))
-            fault(huge, huge->layout->places[changes[i]], regions);
+            fault(huge, places[changes[i]], regions);
+    }
 }

@@ -21,6 +21,8 @@ struct Prefetcher {
     Predictor predictor;
     PrefetchSettings settings;
     Prepager *prepager;
+    Chunks memory;          // empty unless it tracks residency
+    uint64_t faulting;      // the position
     Stream *streams;        // by extent
     Successors *successors; // by page
     uint32_t last_page;
@@ -30,7 +32,8 @@ struct Prefetcher {
 Prefetcher *prefetcher_new(Arena *arena, const Layout *layout, Predictor predictor,
                            const PrefetchSettings *settings) {
     Prefetcher *prefetcher = ARENA_NEW(arena, Prefetcher, 1);
-    *prefetcher = (Prefetcher){layout, predictor, *settings, prepager_new(arena, settings->fifo)};
+    *prefetcher = (Prefetcher){layout, predictor, *settings,
+                               prepager_new(arena, settings->fifo, false), chunks_new(arena)};
     if (predictor == PREDICT_STRIDE)
         prefetcher->streams = ARENA_NEW(arena, Stream, layout->extent_count);
     if (predictor == PREDICT_SUCCESSOR)
@@ -39,7 +42,10 @@ Prefetcher *prefetcher_new(Arena *arena, const Layout *layout, Predictor predict
 }
 
 static void fetch(Prefetcher *prefetcher, Span span) {
-    prefetcher->counts.prefetched += prepager_offer(prefetcher->prepager, span);
+    if (span.first == prefetcher->faulting)
+        span = (Span){span.first + 1, span.length - 1};
+    prefetcher->counts.prefetched +=
+        prepager_offer(prefetcher->prepager, span, &prefetcher->memory);
 }
 
 static void predict_next(Prefetcher *prefetcher, uint32_t page) {
@@ -106,18 +112,19 @@ static void (*const predictors[PREDICTOR_COUNT])(Prefetcher *prefetcher, uint32_
 void prefetcher_feed(Prefetcher *prefetcher, const uint32_t *pages, uint32_t count) {
     const Place *places = prefetcher->layout->places;
     for (uint32_t i = 0; i < count; i++) {
-        LOOK_AHEAD(places, pages, i, count);
+        chunks_look_ahead(&prefetcher->memory, places, pages, i, count);
         if (prefetcher->successors)
             LOOK_AHEAD(prefetcher->successors, pages, i, count);
         uint64_t position = places[pages[i] & ~PAGE_LEAVES].position;
         bool leaves = pages[i] & PAGE_LEAVES;
-        if (!leaves) {
-            prefetcher->counts.faults++;
-            prefetcher->counts.used += prepager_fault(prefetcher->prepager, position) >= 0;
-            predictors[prefetcher->predictor](prefetcher, pages[i]);
-        }
-        if (leaves || !prefetcher->settings.tracks_residency)
-            prepager_evict(prefetcher->prepager, position);
+        if (prefetcher->settings.tracks_residency)
+            chunks_set_resident(&prefetcher->memory, position, !leaves);
+        if (leaves)
+            continue;
+        prefetcher->faulting = position;
+        prefetcher->counts.faults++;
+        prefetcher->counts.used += prepager_take(prefetcher->prepager, position) >= 0;
+        predictors[prefetcher->predictor](prefetcher, pages[i]);
     }
 }
 

@@ -148,7 +148,11 @@ static void touch(Readahead *model, Place place, ReadaheadCounts *counts) {
 
 void readahead_feed(Readahead *readahead, const uint32_t *changes, uint32_t count,
                     ReadaheadCounts *files) {
-    for (uint32_t i = 0; i < count; i++)
+    const Place *places = readahead->layout->places;
+    for (uint32_t i = 0; i < count; i++) {
+        chunks_look_ahead(&readahead->cache, places, changes, i, count);
+        chunks_look_ahead(&readahead->touched, places, changes, i, count);
         if (!(changes[i] & PAGE_LEAVES))
-            touch(readahead, readahead->layout->places[changes[i]], files);
+            touch(readahead, places[changes[i]], files);
+    }
 }

@@ -15,11 +15,10 @@ typedef struct {
 } Row;
 
 typedef struct {
-    Arena *arena;
     NamedLayout layout;
     GroupSetting setting;
     Group *groups;
-    GroupResult result;
+    GroupTrial trial;
     GroupCounts sum;
     FaultTotals totals;
     uint64_t fifo, memory;
@@ -54,8 +53,8 @@ static void write_row(Table *table, const Row *row, const Outcome *whole) {
         cells_none(table, 2);
     }
     if (whole) {
-        cell_real(table, share_of(whole->result.occupancy, row->counts.faults), 1);
-        cell_real(table, share_of(whole->result.ahead, row->counts.saved), 1);
+        cell_real(table, share_of(whole->trial.result.occupancy, row->counts.faults), 1);
+        cell_real(table, share_of(whole->trial.result.ahead, row->counts.saved), 1);
     } else {
         cells_none(table, 2);
     }
@@ -84,7 +83,7 @@ static void write_rows(Output *output, Outcome *outcome) {
     Row other = {"(other)"};
     for (uint32_t region = 0; region < outcome->layout.layout.region_count; region++) {
         Row row = {outcome->layout.region_names[region], outcome->groups[region],
-                   outcome->result.regions[region]};
+                   outcome->trial.result.regions[region]};
         add_counts(&outcome->sum, row.counts);
         if (!row.group.size)
             add_counts(&other.counts, row.counts);
@@ -130,10 +129,11 @@ static void write_outcome(Output *output, const Trace *trace, Outcome *outcome) 
                     "Each region has its best group, if a page read in vain costs %g faults.",
                     wrong_cost);
     write_rows(output, outcome);
-    output_line(
-        output, "The FIFO of %s pages held %.1f on average, and %.1f were ahead of a saved one.",
-        pretty_count(outcome->fifo).text, share_of(outcome->result.occupancy, outcome->sum.faults),
-        share_of(outcome->result.ahead, outcome->sum.saved));
+    output_line(output,
+                "The FIFO of %s pages held %.1f on average, and %.1f were ahead of a saved one.",
+                pretty_count(outcome->fifo).text,
+                share_of(outcome->trial.result.occupancy, outcome->sum.faults),
+                share_of(outcome->trial.result.ahead, outcome->sum.saved));
     if (!outcome->memory)
         return;
     int64_t gain = gain_over_lru(outcome);
@@ -163,28 +163,27 @@ static bool run_final(void *shared, unsigned index, GError **error) {
     if (index)
         return faults_feed(&(Faults){outcome->setting.query, outcome->memory}, NULL, NULL,
                            &outcome->plain_lru, error);
-    return groups_try(&outcome->setting, outcome->groups, outcome->arena, &outcome->result,
-                      &outcome->totals, error);
+    return groups_try(&outcome->setting, &outcome->trial, 1, &outcome->totals, error);
 }
 
 static bool simulate(const Query *query, Outcome *outcome, GError **error) {
-    g_auto(Faults)
-        faults = {query, outcome->memory ? outcome->memory - outcome->fifo : UNTIL_PAGED_OUT};
+    Faults faults = {query, outcome->memory ? outcome->memory - outcome->fifo : UNTIL_PAGED_OUT};
     outcome->setting =
         (GroupSetting){query, &outcome->layout.layout, classic ? NULL : &faults, outcome->fifo};
-    if (!rules && !classic && !faults_keep(&faults, error))
-        return false;
     return (rules || groups_find_best(&outcome->setting, outcome->groups, error)) &&
            jobs_run(outcome->memory ? 2 : 1, run_final, outcome, error);
 }
 
 static bool write_group_swap(const Query *query, Output *output, GError **error) {
     g_autoptr(Arena) arena = arena_new();
-    Outcome outcome = {arena};
+    Outcome outcome = {0};
     if (!choose_sizes(&outcome, tables_info(query->trace->tables)->page_size, error) ||
         !layout_build(&outcome.layout, arena, query->trace, LAYOUT_MEMORY, error))
         return false;
-    outcome.groups = ARENA_NEW(arena, Group, outcome.layout.layout.region_count);
+    uint32_t region_count = outcome.layout.layout.region_count;
+    outcome.groups = ARENA_NEW(arena, Group, region_count);
+    outcome.trial =
+        (GroupTrial){outcome.groups, true, {ARENA_NEW(arena, GroupCounts, region_count)}};
     uint32_t largest =
         rules ? groups_from_rules(outcome.groups, rules, &outcome.layout, output) : 0;
     if (classic && largest > outcome.fifo)

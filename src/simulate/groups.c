@@ -63,52 +63,57 @@ uint32_t groups_from_rules(Group *groups, char **rules, const NamedLayout *layou
     return largest;
 }
 
-typedef struct {
-    void *model;
-    GroupResult *result;
-} Trial;
-
-static void feed_default(void *state, const uint32_t *changes, uint32_t count) {
-    Trial *trial = state;
-    group_swap_feed(trial->model, changes, count, trial->result);
+static void feed_default(void *swap, const uint32_t *changes, uint32_t count) {
+    group_swap_feed(swap, changes, count);
 }
 
-static void feed_classic(void *state, const uint32_t *pages, uint32_t count) {
-    Trial *trial = state;
-    classic_swap_feed(trial->model, pages, count, trial->result);
+static void feed_classic(void *swaps, const uint32_t *pages, uint32_t count) {
+    for (ClassicSwap **swap = swaps; *swap; swap++)
+        classic_swap_feed(*swap, pages, count);
 }
 
-bool groups_try(const GroupSetting *setting, const Group *groups, Arena *arena, GroupResult *result,
+bool groups_try(const GroupSetting *setting, GroupTrial *trials, unsigned count,
                 FaultTotals *totals, GError **error) {
-    const Layout *layout = setting->layout;
-    *result = (GroupResult){ARENA_NEW(arena, GroupCounts, layout->region_count)};
+    g_autoptr(Arena) arena = arena_new();
     if (setting->faults)
         return faults_feed(setting->faults, feed_default,
-                           &(Trial){group_swap_new(arena, layout, groups, setting->fifo), result},
+                           group_swap_new(arena, setting->layout, setting->fifo, trials, count),
                            totals, error);
-    return string_feed(&(ReferenceString){setting->query, STRING_PLAIN}, feed_classic,
-                       &(Trial){classic_swap_new(arena, layout, groups), result},
+    ClassicSwap **swaps = ARENA_NEW(arena, ClassicSwap *, count + 1);
+    for (unsigned i = 0; i < count; i++)
+        swaps[i] = classic_swap_new(arena, setting->layout, &trials[i]);
+    return string_feed(&(ReferenceString){setting->query, STRING_PLAIN}, feed_classic, swaps,
                        totals ? &totals->census : NULL, error);
 }
 
 typedef struct {
-    GroupSetting setting;
+    const GroupSetting *setting;
+    unsigned count, shares;
     double (*gains)[CANDIDATES]; // by region
 } Search;
 
-static bool try_candidate(void *shared, unsigned index, GError **error) {
-    Search *search = shared;
-    uint32_t region_count = search->setting.layout->region_count;
+// Larger groups cost more, so a share is every so-manyth candidate.
+static bool try_share(void *shared, unsigned share, GError **error) {
+    const Search *search = shared;
+    uint32_t region_count = search->setting->layout->region_count;
     g_autoptr(Arena) arena = arena_new();
-    Group *groups = ARENA_NEW(arena, Group, region_count);
-    for (uint32_t region = 0; region < region_count; region++)
-        groups[region] = candidates[index];
-    GroupResult result;
-    if (!groups_try(&search->setting, groups, arena, &result, NULL, error))
+    GroupTrial trials[CANDIDATES] = {0};
+    unsigned count = 0;
+    for (unsigned i = share; i < search->count; i += search->shares) {
+        Group *groups = ARENA_NEW(arena, Group, region_count);
+        for (uint32_t region = 0; region < region_count; region++)
+            groups[region] = candidates[i];
+        trials[count++] =
+            (GroupTrial){groups, false, {ARENA_NEW(arena, GroupCounts, region_count)}};
+    }
+    if (!groups_try(search->setting, trials, count, NULL, error))
         return false;
-    for (uint32_t region = 0; region < region_count; region++)
-        search->gains[region][index] =
-            net_gain(result.regions[region].saved, result.regions[region].prepaged);
+    for (unsigned i = 0; i < count; i++) {
+        const GroupCounts *counts = trials[i].result.regions;
+        for (uint32_t region = 0; region < region_count; region++)
+            search->gains[region][share + i * search->shares] =
+                net_gain(counts[region].saved, counts[region].prepaged);
+    }
     return true;
 }
 
@@ -117,9 +122,9 @@ bool groups_find_best(const GroupSetting *setting, Group *groups, GError **error
     while (count < CANDIDATES && candidates[count].size <= setting->fifo)
         count++;
     g_autoptr(Arena) arena = arena_new();
-    Search search = {*setting};
+    Search search = {setting, count, MIN(count, usable_cores())};
     search.gains = arena_allocate(arena, setting->layout->region_count, sizeof *search.gains);
-    if (!jobs_run(count, try_candidate, &search, error))
+    if (!jobs_run(search.shares, try_share, &search, error))
         return false;
     for (uint32_t region = 0; region < setting->layout->region_count; region++) {
         double best = 0;

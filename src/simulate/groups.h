@@ -19,9 +19,8 @@ typedef struct {
     uint64_t fifo;
 } GroupSetting;
 
-// Runs the model once. The result's regions belong to the arena; `totals` may be NULL.
-bool groups_try(const GroupSetting *setting, const Group *groups, Arena *arena, GroupResult *result,
+// One pass for all the trials. `totals` may be NULL.
+bool groups_try(const GroupSetting *setting, GroupTrial *trials, unsigned count,
                 FaultTotals *totals, GError **error);
-
 // Tries a range of groups, and gives each region the one with the highest net_gain(), if any gains.
 bool groups_find_best(const GroupSetting *setting, Group *groups, GError **error);

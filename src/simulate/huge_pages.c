@@ -1,35 +1,20 @@
 #include "src/simulate/huge_pages.h"
 
 #include "src/simulate/faults.h"
-#include "src/simulate/jobs.h"
 #include "src/simulate/layout.h"
 #include "src/simulate/simulation.h"
 
 static const uint32_t huge_bytes[HUGE_SIZE_COUNT] = {16 << 10, 64 << 10, 2 << 20};
 
 typedef struct {
-    const Layout *layout;
-    const Faults *faults;
-    uint32_t page_size;
+    HugePages *models[HUGE_SIZE_COUNT];
     HugeCounts *counts[HUGE_SIZE_COUNT]; // by region
 } Sweep;
 
-typedef struct {
-    HugePages *model;
-    HugeCounts *counts;
-} Running;
-
 static void feed(void *state, const uint32_t *changes, uint32_t count) {
-    Running *running = state;
-    huge_pages_feed(running->model, changes, count, running->counts);
-}
-
-static bool run_size(void *shared, unsigned index, GError **error) {
-    Sweep *sweep = shared;
-    g_autoptr(Arena) arena = arena_new();
-    uint32_t size = MAX(huge_bytes[index] / sweep->page_size, 1);
-    Running running = {huge_pages_new(arena, sweep->layout, size), sweep->counts[index]};
-    return faults_feed(sweep->faults, feed, &running, NULL, error);
+    const Sweep *sweep = state;
+    for (int size = 0; size < HUGE_SIZE_COUNT; size++)
+        huge_pages_feed(sweep->models[size], changes, count, sweep->counts[size]);
 }
 
 static int by_faults(const void *a, const void *b) {
@@ -40,14 +25,15 @@ static int by_faults(const void *a, const void *b) {
 GArray *simulate_huge_pages(const Query *query, GError **error) {
     g_autoptr(Arena) arena = arena_new();
     NamedLayout named;
-    g_auto(Faults) faults = {query, NEVER_EVICTED};
-    if (!faults_keep(&faults, error) ||
-        !layout_build(&named, arena, query->trace, LAYOUT_MEMORY, error))
+    if (!layout_build(&named, arena, query->trace, LAYOUT_MEMORY, error))
         return NULL;
-    Sweep sweep = {&named.layout, &faults, tables_info(query->trace->tables)->page_size};
-    for (int size = 0; size < HUGE_SIZE_COUNT; size++)
+    Sweep sweep;
+    for (int size = 0; size < HUGE_SIZE_COUNT; size++) {
+        uint32_t pages = huge_bytes[size] / tables_info(query->trace->tables)->page_size;
+        sweep.models[size] = huge_pages_new(arena, &named.layout, MAX(pages, 1));
         sweep.counts[size] = ARENA_NEW(arena, HugeCounts, named.layout.region_count);
-    if (!jobs_run(HUGE_SIZE_COUNT, run_size, &sweep, error))
+    }
+    if (!faults_feed(&(Faults){query, NEVER_EVICTED}, feed, &sweep, NULL, error))
         return NULL;
 
     GArray *rows = g_array_new(false, false, sizeof(HugeRegion));

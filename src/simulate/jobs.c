@@ -42,7 +42,7 @@ static void *work(G_GNUC_UNUSED void *unused) {
 }
 
 // g_get_num_processors() ignores taskset before GLib 2.78.
-static unsigned usable_cores(void) {
+unsigned usable_cores(void) {
     cpu_set_t cores;
     return sched_getaffinity(0, sizeof cores, &cores) ? g_get_num_processors()
                                                       : (unsigned)CPU_COUNT(&cores);

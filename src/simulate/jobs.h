@@ -3,6 +3,8 @@
 
 #include "decode/error.h"
 
+unsigned usable_cores(void);
+
 typedef bool Job(void *shared, unsigned index, GError **error);
 
 // Runs the job once for each index below `count`, or until one fails.

@@ -1,7 +1,6 @@
 #include "src/simulate/readahead.h"
 
 #include "src/simulate/faults.h"
-#include "src/simulate/jobs.h"
 #include "src/simulate/layout.h"
 #include "src/simulate/simulation.h"
 
@@ -12,17 +11,9 @@ static uint64_t readahead_option = NOT_GIVEN;
 static uint32_t shown_advice; // bit 1 << MapAdvice
 
 typedef struct {
-    const Layout *layout;
-    const Faults *faults;
-    const ReadaheadFile *files;
-    uint32_t window;
+    Readahead *models[ADVICE_COUNT];
     ReadaheadCounts *counts[ADVICE_COUNT]; // by file
 } Sweep;
-
-typedef struct {
-    Readahead *model;
-    ReadaheadCounts *counts;
-} Running;
 
 uint64_t default_readahead_kb(const Trace *trace) {
     uint32_t recorded = tables_info(trace->tables)->readahead_kb;
@@ -42,17 +33,10 @@ static ReadaheadFile *describe_files(Arena *arena, const Tables *tables) {
     return files;
 }
 
-static void feed(void *state, const uint32_t *pages, uint32_t count) {
-    Running *running = state;
-    readahead_feed(running->model, pages, count, running->counts);
-}
-
-static bool run_advice(void *shared, unsigned index, GError **error) {
-    const Sweep *sweep = shared;
-    g_autoptr(Arena) arena = arena_new();
-    Running running = {readahead_new(arena, sweep->layout, sweep->files, index, sweep->window),
-                       sweep->counts[index]};
-    return faults_feed(sweep->faults, feed, &running, NULL, error);
+static void feed(void *state, const uint32_t *changes, uint32_t count) {
+    const Sweep *sweep = state;
+    for (MapAdvice advice = 0; advice < ADVICE_COUNT; advice++)
+        readahead_feed(sweep->models[advice], changes, count, sweep->counts[advice]);
 }
 
 static int by_pages_read(const void *a, const void *b) {
@@ -76,18 +60,21 @@ static GArray *list_files(const Sweep *sweep, const NamedLayout *named) {
 GArray *simulate_readahead(const Query *query, uint64_t readahead_kb, GError **error) {
     uint64_t page_size = tables_info(query->trace->tables)->page_size;
     g_autoptr(Arena) arena = arena_new();
-    g_auto(Faults) faults = {query, NEVER_EVICTED};
     NamedLayout named;
     if (!check_limit("read_ahead_kb", readahead_kb, MAX_READAHEAD_PAGES * page_size / 1024,
                      error) ||
-        !faults_keep(&faults, error) ||
         !layout_build(&named, arena, query->trace, LAYOUT_FILES, error))
         return NULL;
-    Sweep sweep = {&named.layout, &faults, describe_files(arena, query->trace->tables)};
-    sweep.window = readahead_kb * 1024 / page_size;
-    for (MapAdvice advice = 0; advice < ADVICE_COUNT; advice++)
+    const ReadaheadFile *files = describe_files(arena, query->trace->tables);
+    Sweep sweep;
+    for (MapAdvice advice = 0; advice < ADVICE_COUNT; advice++) {
+        sweep.models[advice] =
+            readahead_new(arena, &named.layout, files, advice, readahead_kb * 1024 / page_size);
         sweep.counts[advice] = ARENA_NEW(arena, ReadaheadCounts, named.layout.region_count);
-    return jobs_run(ADVICE_COUNT, run_advice, &sweep, error) ? list_files(&sweep, &named) : NULL;
+    }
+    return faults_feed(&(Faults){query, NEVER_EVICTED}, feed, &sweep, NULL, error)
+               ? list_files(&sweep, &named)
+               : NULL;
 }
 
 static void write_file(Table *table, const FileReads *file, uint32_t page_size) {

@@ -131,22 +131,27 @@ static void check_group_swap(int round, bool classic) {
     fifo->capacity = draw(&sample, 1, 2 << round % 11);
     const uint32_t *fed = classic ? sample.string.pages : sample.changes;
     uint32_t count = classic ? sample.string.length : sample.change_count;
-    GroupCounts expected_counts[REGIONS] = {0}, counts[REGIONS] = {0};
-    GroupResult expected = {expected_counts}, got = {counts};
+    GroupCounts expected_counts[REGIONS] = {0};
+    GroupResult expected = {expected_counts};
     for (uint32_t i = 0; i < count; i++) {
         fifo->resident[position_of(&sample, fed[i])] = !(fed[i] & PAGE_LEAVES);
         if (!(fed[i] & PAGE_LEAVES))
             naive_group_fault(fifo, extent_of(&sample, fed[i]), position_of(&sample, fed[i]),
                               groups[fed[i] / REGION_PAGES], classic, &expected);
     }
-    if (classic)
-        classic_swap_feed(classic_swap_new(sample.arena, &sample.layout, groups), fed, count, &got);
-    else
-        group_swap_feed(group_swap_new(sample.arena, &sample.layout, groups, fifo->capacity), fed,
-                        count, &got);
-    ck_assert_mem_eq(counts, expected_counts, sizeof counts);
-    ck_assert_uint_eq(got.occupancy, expected.occupancy);
-    ck_assert_uint_eq(got.ahead, expected.ahead);
+    // Trials that run side by side must not disturb each other.
+    GroupCounts counts[2][REGIONS] = {0};
+    GroupTrial trials[] = {{groups, false, {counts[0]}}, {groups, true, {counts[1]}}};
+    for (int i = 0; classic && i < 2; i++)
+        classic_swap_feed(classic_swap_new(sample.arena, &sample.layout, &trials[i]), fed, count);
+    if (!classic)
+        group_swap_feed(group_swap_new(sample.arena, &sample.layout, fifo->capacity, trials, 2),
+                        fed, count);
+    for (int i = 0; i < 2; i++) {
+        ck_assert_mem_eq(counts[i], expected_counts, sizeof expected_counts);
+        ck_assert_uint_eq(trials[i].result.occupancy, expected.occupancy);
+    }
+    ck_assert_uint_eq(trials[1].result.ahead, expected.ahead);
 }
 
 START_TEST(group_swap_equals_its_twin) {
