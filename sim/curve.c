@@ -60,8 +60,20 @@ static void renumber(LruStack *stack) {
     rank_reset(&stack->stale, stack->arena, stack->ticket_limit);
 }
 
+// A loop gives up tickets in a row. They all have the same pages below them, and enter the RankSet
+// together.
+typedef struct {
+    uint32_t first, length; // within one word
+    uint32_t deeper;
+} Run;
+
+static inline void end_run(LruStack *stack, Run run) {
+    uint64_t bits = UINT64_MAX >> (64 - run.length) << run.first % 64;
+    rank_insert_word(&stack->stale, run.first / 64, bits, run.length);
+}
+
 // Makes a page's earlier ticket stale, and returns its depth.
-static inline uint32_t give_up(LruStack *stack, uint32_t ticket) {
+static inline uint32_t give_up(LruStack *stack, Run *run, uint32_t ticket) {
     if (ticket >= first_recent(stack)) {
         uint32_t bit = ticket - first_recent(stack);
         uint32_t stale_since = count_bits(stack->newly_stale >> bit);
@@ -72,15 +84,20 @@ static inline uint32_t give_up(LruStack *stack, uint32_t ticket) {
         stack->distinct++;
         return 0;
     }
-    uint32_t deeper = ticket - FIRST_TICKET - rank_below(&stack->stale, ticket);
-    rank_insert(&stack->stale, ticket);
-    return stack->distinct - deeper;
+    if (ticket != run->first + run->length || ticket % 64 == 0) {
+        if (run->length)
+            end_run(stack, *run);
+        *run = (Run){ticket, 0, ticket - FIRST_TICKET - rank_below(&stack->stale, ticket)};
+    }
+    run->length++;
+    return stack->distinct - run->deeper;
 }
 
 // In three loops, so that each knows early what memory it will need.
 static void feed_stretch(LruStack *shared, const uint32_t *pages, uint32_t count) {
     LruStack stack = *shared;
     uint32_t earlier[STRETCH], depths[STRETCH];
+    Run run = {0};
     for (uint32_t i = 0; i < count; i++) {
         LOOK_AHEAD(stack.tickets, pages, i, count);
         earlier[i] = stack.tickets[pages[i]];
@@ -89,10 +106,12 @@ static void feed_stretch(LruStack *shared, const uint32_t *pages, uint32_t count
     for (uint32_t i = 0; i < count; i++) {
         if (earlier[i] < first_recent(&stack))
             rank_prefetch(&stack.stale, earlier[MIN(i + 16, count - 1)]);
-        depths[i] = give_up(&stack, earlier[i]);
+        depths[i] = give_up(&stack, &run, earlier[i]);
         if (++stack.next_ticket % HALF_WORD == 0)
             retire(&stack, first_recent(&stack) - HALF_WORD);
     }
+    if (run.length)
+        end_run(&stack, run);
     for (uint32_t i = 0; i < count; i++) {
         LOOK_AHEAD(stack.hits, depths, i, count);
         stack.hits[depths[i]]++;

@@ -1,5 +1,7 @@
 #include "src/html/lanes.h"
 
+#include "src/report/sort.h"
+
 #include <math.h>
 #include <stdlib.h>
 
@@ -11,22 +13,11 @@ typedef struct {
     uint64_t records;
 } Activity;
 
-typedef struct {
-    uint64_t owner; // the lane, then the file or the process
-    uint64_t number;
-    uint32_t page;
-} Position;
-
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
 static int busiest_first(const void *left, const void *right) {
     const Activity *a = left, *b = right;
     return a->records != b->records ? COMPARE(b->records, a->records) : COMPARE(a->name, b->name);
-}
-
-static int lowest_first(const void *left, const void *right) {
-    const Position *a = left, *b = right;
-    return a->owner != b->owner ? COMPARE(a->owner, b->owner) : COMPARE(a->number, b->number);
 }
 
 static StringId region_of(const Tables *tables, uint32_t page) {
@@ -71,25 +62,30 @@ static uint8_t *choose_lanes(Lanes *lanes, const Trace *trace, const uint64_t *u
     return lane_of_name;
 }
 
-static GArray *sort_pages(Lanes *lanes, const Trace *trace, const uint64_t *uses) {
+// The pages in use: by lane, then by file or process, then by number.
+static Keyed *sort_pages(Lanes *lanes, const Trace *trace, const uint64_t *uses) {
     g_autofree uint8_t *lane_of_name = choose_lanes(lanes, trace, uses);
-    GArray *positions = g_array_new(false, false, sizeof(Position));
+    Keyed *order = g_new(Keyed, trace->page_count);
+    uint32_t count = 0;
     for (uint32_t id = 0; id < trace->page_count; id++) {
         if (!uses[id])
             continue;
-        const Page *page = tables_page(trace->tables, id);
-        const Mapping *mapping = tables_mapping(trace->tables, page->mapping);
-        uint64_t lane = lanes->lane_of[id] = lane_of_name[region_of(trace->tables, id)];
-        uint64_t owner = page->is_private ? 1ULL << 32 | mapping->process : mapping->file;
-        Position position = {lane << 33 | owner, page->number, id};
-        g_array_append_val(positions, position);
-        lanes->lanes[lane].pages++;
+        lanes->lane_of[id] = lane_of_name[region_of(trace->tables, id)];
+        lanes->lanes[lanes->lane_of[id]].pages++;
+        order[count++] = (Keyed){tables_page(trace->tables, id)->number, id};
     }
-    g_array_sort(positions, lowest_first);
-    return positions;
+    sort_by_key(order, count);
+    for (Keyed *entry = order; entry < order + count; entry++) {
+        const Page *page = tables_page(trace->tables, entry->id);
+        const Mapping *mapping = tables_mapping(trace->tables, page->mapping);
+        uint64_t owner = page->is_private ? 1ULL << 32 | mapping->process : mapping->file;
+        entry->key = (uint64_t)lanes->lane_of[entry->id] << 33 | owner;
+    }
+    sort_by_key(order, count);
+    return order;
 }
 
-static void spread(Lanes *lanes, const GArray *positions, uint32_t height) {
+static void spread(Lanes *lanes, const Keyed *order, uint32_t height) {
     double roots = 0, shared = 1 - LEAST_SHARE * lanes->count;
     for (unsigned i = 0; i < lanes->count; i++)
         roots += sqrt(lanes->lanes[i].pages);
@@ -99,7 +95,7 @@ static void spread(Lanes *lanes, const GArray *positions, uint32_t height) {
         lane->height = (uint32_t)(height * (LEAST_SHARE + shared * sqrt(lane->pages) / roots));
         top += lane->height;
         for (uint32_t rank = 0; rank < lane->pages; rank++)
-            lanes->y_of[g_array_index(positions, Position, placed++).page] =
+            lanes->y_of[order[placed++].id] =
                 top - 1 - (uint32_t)((rank + 0.5) / lane->pages * lane->height);
     }
 }
@@ -112,8 +108,8 @@ Lanes *lanes_new(const Query *query, uint32_t height, GError **error) {
         return NULL;
     lanes->lane_of = g_new0(uint8_t, trace->page_count);
     lanes->y_of = g_new0(uint32_t, trace->page_count);
-    g_autoptr(GArray) positions = sort_pages(lanes, trace, uses);
-    spread(lanes, positions, height);
+    g_autofree Keyed *order = sort_pages(lanes, trace, uses);
+    spread(lanes, order, height);
     return g_steal_pointer(&lanes);
 }
 

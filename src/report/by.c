@@ -2,6 +2,7 @@
 // the next key's value give the next number. A histogram's bucket is one more key.
 #include "src/report/group.h"
 #include "src/report/keys.h"
+#include "src/report/sort.h"
 
 #include <string.h>
 
@@ -21,11 +22,11 @@ static const Option options[] = {
     {0},
 };
 
+// There may be a row for each page, so it is only as long as its keys need.
 typedef struct {
-    uint64_t values[MAX_KEYS + 1];
-    uint32_t group; // the same for all buckets of one histogram
-    Group faults;
-    uint64_t records, duration, group_records, fullest;
+    uint64_t records, duration;
+    uint32_t group;    // the same for all buckets of one histogram
+    uint64_t values[]; // by level
 } Row;
 
 typedef struct {
@@ -35,15 +36,25 @@ typedef struct {
     unsigned bucket_bits; // of a linear bucket's width; durations have doubling ones
     IdMap values[MAX_KEYS + 1], numbers[MAX_KEYS + 1];
     GArray *rows;
+    size_t row_size;
+    Grouping *faults; // by row
     uint64_t records;
 } Groups;
 
-static void groups_clear(Groups *groups) {
+static Row *row_at(const Groups *groups, uint32_t id) {
+    return (Row *)(groups->rows->data + id * groups->row_size);
+}
+
+static void forget_numbers(Groups *groups) {
     for (unsigned level = 0; level < groups->level_count; level++) {
         idmap_clear(&groups->values[level]);
         idmap_clear(&groups->numbers[level]);
     }
-    g_array_unref(groups->rows);
+}
+
+static void groups_clear(Groups *groups) {
+    g_clear_pointer(&groups->rows, g_array_unref);
+    grouping_free(groups->faults);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Groups, groups_clear)
 
@@ -93,32 +104,60 @@ static uint64_t bucket_end(const Groups *groups, uint64_t start) {
     return start + (has_doubling_buckets() ? MAX(start, 1) : UINT64_C(1) << groups->bucket_bits);
 }
 
-// `previous` is the row of the record before, which is often this one's too.
-static uint32_t find_row(Groups *groups, const Batch *batch, uint32_t i, uint32_t previous) {
-    uint64_t values[MAX_KEYS + 1] = {0};
-    const Row *rows = (const Row *)groups->rows->data;
-    bool is_same = groups->rows->len;
+static uint64_t value_at(const Groups *groups, unsigned level, const Batch *batch, uint32_t i) {
+    uint64_t value = groups->keys[level]->value(groups->query->trace->tables, batch, i);
+    return level == groups->key_count ? bucket_start(groups, value) : value;
+}
+
+// Replaces each key by its number. Neighbours are often equal.
+static void number_all(IdMap *map, uint64_t *keys, uint32_t count) {
+    uint64_t key = 0, number = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        if (!i || keys[i] != key) {
+            idmap_prefetch(map, keys[MIN(i + 16, count - 1)]);
+            number = idmap_number(map, key = keys[i]);
+        }
+        keys[i] = number;
+    }
+}
+
+// For each record of a batch.
+typedef struct {
+    uint32_t rows[BATCH_CAPACITY], groups[BATCH_CAPACITY];
+    uint64_t keys[BATCH_CAPACITY];
+} Numbers;
+
+static void find_rows(Groups *groups, const Batch *batch, Numbers *found) {
     for (unsigned level = 0; level < groups->level_count; level++) {
-        values[level] = groups->keys[level]->value(groups->query->trace->tables, batch, i);
-        if (level == groups->key_count)
-            values[level] = bucket_start(groups, values[level]);
-        is_same = is_same && rows[previous].values[level] == values[level];
+        for (uint32_t i = 0; i < batch->count; i++)
+            found->keys[i] = value_at(groups, level, batch, i);
+        number_all(&groups->values[level], found->keys, batch->count);
+        if (level) {
+            for (uint32_t i = 0; i < batch->count; i++)
+                found->keys[i] |= (uint64_t)found->rows[i] << 32;
+            number_all(&groups->numbers[level], found->keys, batch->count);
+        }
+        for (uint32_t i = 0; i < batch->count; i++)
+            found->rows[i] = found->keys[i];
+        if (level + 1 == groups->key_count)
+            memcpy(found->groups, found->rows, batch->count * sizeof *found->rows);
     }
-    if (is_same)
-        return previous;
-    uint32_t number = 0, group = 0;
-    for (unsigned level = 0; level < groups->level_count; level++) {
-        uint32_t value = idmap_number(&groups->values[level], values[level]);
-        number =
-            level ? idmap_number(&groups->numbers[level], (uint64_t)number << 32 | value) : value;
-        group = level < groups->key_count ? number : group;
+}
+
+static void add_batch(Groups *groups, const Batch *batch, const Numbers *found) {
+    for (uint32_t i = 0; i < batch->count; i++) {
+        uint32_t id = found->rows[i];
+        if (id == groups->rows->len) {
+            g_array_set_size(groups->rows, id + 1);
+            row_at(groups, id)->group = found->groups[i];
+            for (unsigned level = 0; level < groups->level_count; level++)
+                row_at(groups, id)->values[level] = value_at(groups, level, batch, i);
+        }
+        row_at(groups, id)->records++;
+        row_at(groups, id)->duration += batch->duration[i];
     }
-    if (number == groups->rows->len) {
-        Row row = {.group = group};
-        memcpy(row.values, values, groups->level_count * sizeof *values);
-        g_array_append_val(groups->rows, row);
-    }
-    return number;
+    groups->records += batch->count;
+    grouping_add(groups->faults, batch, found->rows);
 }
 
 static bool gather(Groups *groups, GError **error) {
@@ -129,68 +168,75 @@ static bool gather(Groups *groups, GError **error) {
     g_autoptr(Scan) scan = scan_new(query->trace, query->filter, columns, 0, error);
     if (!scan)
         return false;
-    g_autoptr(Grouping) grouping = grouping_new(query->trace);
-    g_autofree uint32_t *ids = g_new(uint32_t, BATCH_CAPACITY);
+    groups->row_size = sizeof(Row) + groups->level_count * sizeof(uint64_t);
+    groups->rows = g_array_new(false, true, groups->row_size);
+    groups->faults = grouping_new(query->trace);
+    g_autofree Numbers *found = g_new0(Numbers, 1);
     for (const Batch *batch; (batch = scan_next(scan));) {
-        for (uint32_t i = 0; i < batch->count; i++) {
-            ids[i] = find_row(groups, batch, i, i ? ids[i - 1] : 0);
-            Row *row = &g_array_index(groups->rows, Row, ids[i]);
-            row->records++;
-            row->duration += batch->duration[i];
-        }
-        groups->records += batch->count;
-        grouping_add(grouping, batch, ids);
+        find_rows(groups, batch, found);
+        add_batch(groups, batch, found);
     }
-    g_autoptr(GArray) faults = grouping_ranked(grouping);
-    for (unsigned i = 0; i < faults->len; i++)
-        g_array_index(groups->rows, Row, g_array_index(faults, Group, i).id).faults =
-            g_array_index(faults, Group, i);
+    forget_numbers(groups);
     return scan_finish(scan, error);
 }
 
-static int largest_group_first(const void *a, const void *b, void *data) {
-    const Row *one = a, *other = b;
-    unsigned last = ((const Groups *)data)->key_count;
-    if (one->group_records != other->group_records)
-        return one->group_records < other->group_records ? 1 : -1;
-    if (one->group != other->group)
-        return one->group < other->group ? -1 : 1;
-    return (one->values[last] > other->values[last]) - (one->values[last] < other->values[last]);
+static void order_buckets(const Groups *groups, Keyed *order) {
+    uint32_t count = groups->rows->len;
+    for (uint32_t i = 0; i < count; i++)
+        order[i].key = row_at(groups, order[i].id)->values[groups->key_count];
+    sort_by_key(order, count);
+    for (uint32_t i = 0; i < count; i++)
+        order[i].key = row_at(groups, order[i].id)->group;
+    sort_by_key(order, count);
 }
 
-// Returns the number of groups.
-static uint32_t rank(Groups *groups) {
-    g_autofree uint64_t *totals = g_new0(uint64_t, groups->rows->len);
-    g_autofree uint64_t *fullest = g_new0(uint64_t, groups->rows->len);
-    Row *rows = (Row *)groups->rows->data;
-    uint32_t count = 0;
-    for (unsigned i = 0; i < groups->rows->len; i++) {
-        totals[rows[i].group] += rows[i].records;
-        fullest[rows[i].group] = MAX(fullest[rows[i].group], rows[i].records);
-        count = MAX(count, rows[i].group + 1);
+// The rows of the largest group first. Each key is the complement of its group's records.
+static Keyed *rank(const Groups *groups, uint32_t *group_count) {
+    uint32_t count = groups->rows->len;
+    g_autofree uint64_t *totals = g_new0(uint64_t, count);
+    Keyed *order = g_new(Keyed, count);
+    for (uint32_t id = 0; id < count; id++) {
+        const Row *row = row_at(groups, id);
+        totals[row->group] += row->records;
+        *group_count = MAX(*group_count, row->group + 1);
+        order[id].id = id;
     }
-    for (unsigned i = 0; i < groups->rows->len; i++) {
-        rows[i].group_records = totals[rows[i].group];
-        rows[i].fullest = fullest[rows[i].group];
-    }
-    g_array_sort_with_data(groups->rows, largest_group_first, groups);
-    return count;
+    if (histogram)
+        order_buckets(groups, order);
+    for (uint32_t i = 0; i < count; i++)
+        order[i].key = ~totals[row_at(groups, order[i].id)->group];
+    sort_by_key(order, count);
+    return order;
 }
 
-static void write_row(Table *table, const Groups *groups, const Row *row) {
+static void write_row(Table *table, const Groups *groups, Keyed ranked, uint64_t fullest) {
     const Tables *tables = groups->query->trace->tables;
+    const Row *row = row_at(groups, ranked.id);
+    Group faults = grouping_at(groups->faults, ranked.id);
     for (unsigned level = 0; level < groups->level_count; level++)
         cell_key(table, tables, groups->keys[level], row->values[level]);
     if (histogram)
         cell_key(table, tables, histogram, bucket_end(groups, row->values[groups->key_count]));
     cell_count(table, row->records);
-    cell_share(table, share_of(row->records, histogram ? row->group_records : groups->records));
-    cell_count(table, row->faults.page_ins);
-    cell_count(table, row->faults.pages);
-    cell_count(table, row->faults.major);
+    cell_share(table, share_of(row->records, histogram ? ~ranked.key : groups->records));
+    cell_count(table, faults.page_ins);
+    cell_count(table, faults.pages);
+    cell_count(table, faults.major);
     cell_duration(table, row->duration);
     if (histogram)
-        cell_bar(table, share_of(row->records, row->fullest));
+        cell_bar(table, share_of(row->records, fullest));
+}
+
+// Writes the group that begins there, and returns where the next does.
+static uint32_t write_group(Table *table, const Groups *groups, const Keyed *order,
+                            uint32_t first) {
+    uint32_t group = row_at(groups, order[first].id)->group, end = first;
+    uint64_t fullest = 0;
+    for (; end < groups->rows->len && row_at(groups, order[end].id)->group == group; end++)
+        fullest = MAX(fullest, row_at(groups, order[end].id)->records);
+    for (uint32_t i = first; i < end; i++)
+        write_row(table, groups, order[i], fullest);
+    return end;
 }
 
 static Table *begin_table(Output *output, const Groups *groups) {
@@ -213,23 +259,20 @@ static Table *begin_table(Output *output, const Groups *groups) {
         *next++ = (TableColumn){"below", "below"};
     }
     memcpy(next, counts, sizeof counts);
-    return table_begin(output, "by", columns);
+    return table_begin_stream(output, "by", columns);
 }
 
 static bool write_by(const Query *query, Output *output, GError **error) {
-    g_auto(Groups) groups = {query, .rows = g_array_new(false, false, sizeof(Row))};
+    g_auto(Groups) groups = {query};
     if (!read_keys(&groups, query->argument, error) ||
         (histogram && !has_doubling_buckets() && !choose_bucket_width(&groups, error)) ||
         !gather(&groups, error))
         return false;
-    uint32_t count = rank(&groups);
+    uint32_t count = 0;
+    g_autofree Keyed *order = rank(&groups, &count);
     Table *table = begin_table(output, &groups);
-    const Row *rows = (const Row *)groups.rows->data;
-    for (unsigned i = 0, begun = 0; i < groups.rows->len; i++) {
-        if ((!i || rows[i].group != rows[i - 1].group) && begun++ == query_rows(query, count))
-            break;
-        write_row(table, &groups, &rows[i]);
-    }
+    for (uint32_t i = 0, next = 0; i < query_rows(query, count) && !output->failure; i++)
+        next = write_group(table, &groups, order, next);
     table_end(table);
     note_rows_left_out(query, output, count);
     return true;

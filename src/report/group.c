@@ -60,6 +60,13 @@ void grouping_add(Grouping *grouping, const Batch *batch, const uint32_t *ids) {
     }
 }
 
+Group grouping_at(const Grouping *grouping, uint32_t id) {
+    Group group =
+        id < grouping->groups->len ? g_array_index(grouping->groups, Group, id) : (Group){0};
+    group.id = id;
+    return group;
+}
+
 static int by_page_ins(const void *a, const void *b) {
     const Group *first = a, *second = b;
     return (first->page_ins < second->page_ins) - (first->page_ins > second->page_ins);
@@ -68,8 +75,7 @@ static int by_page_ins(const void *a, const void *b) {
 GArray *grouping_ranked(const Grouping *grouping) {
     GArray *ranked = g_array_new(false, false, sizeof(Group));
     for (uint32_t id = 0; id < grouping->groups->len; id++) {
-        Group group = g_array_index(grouping->groups, Group, id);
-        group.id = id;
+        Group group = grouping_at(grouping, id);
         if (group.page_ins)
             g_array_append_val(ranked, group);
     }

@@ -35,6 +35,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Grouping, grouping_free)
 
 // ids[i] is the group of record i. Memory follows the highest id, so keep them dense.
 void grouping_add(Grouping *grouping, const Batch *batch, const uint32_t *ids);
+Group grouping_at(const Grouping *grouping, uint32_t id);
 GArray *grouping_ranked(const Grouping *grouping);
 
 uint64_t groups_page_ins(const GArray *groups);
