@@ -30,15 +30,16 @@ static inline size_t chunk_hash(uint64_t key, int bits) {
     return key * 0x9e3779b97f4a7c15 >> (64 - bits);
 }
 
-// As LOOK_AHEAD, for the places of the coming pages and then for their chunks. GCC finds that
-// this has no effect, and drops the calls, unless it is inlined first.
+// As LOOK_AHEAD, for the places of the coming pages and then for the chunks around them.
+// GCC finds that this has no effect, and drops the calls, unless it is inlined first.
 __attribute__((always_inline)) static inline void chunks_look_ahead(const Chunks *chunks,
                                                                     const Place *places,
                                                                     const uint32_t *pages,
                                                                     uint32_t i, uint32_t count) {
     LOOK_AHEAD(places, pages, i, count);
-    uint64_t position = places[pages[MIN(i + 8, count - 1)] & ~PAGE_LEAVES].position;
-    __builtin_prefetch(&chunks->slots[chunk_hash(chunk_key(position), chunks->bits)]);
+    uint64_t key = chunk_key(places[pages[MIN(i + 8, count - 1)] & ~PAGE_LEAVES].position);
+    for (int step = -1; step <= 1; step++)
+        __builtin_prefetch(&chunks->slots[chunk_hash(key + step, chunks->bits)]);
 }
 
 // The key's chunk or, if it has none, an unused slot, which is all zeros.

@@ -1,26 +1,10 @@
 #include "src/report/report.h"
 #include "src/cli/input.h"
 
-// The rows of a ranking in text, unless the user says otherwise.
-enum { ROWS_IN_OVERVIEW = 6, ROWS_ON_TERMINAL = 20 };
-
-static uint64_t top;
-static bool all;
-
-static const Option options[] = {
-    {"top", 'n', "N", "List only the first N rows of a ranking", option_count, &top},
-    {"all", 0, NULL, "List all rows, also on a terminal", option_flag, &all},
-    {0},
-};
+static const Option options[] = {ROW_OPTIONS, {0}};
 
 static const Kind *report_kind_at(size_t index) {
     return (const Kind *)report_at(index);
-}
-
-static uint64_t rows_to_list(const Output *output, bool overview) {
-    if (top || all || output->format != FORMAT_TEXT)
-        return top;
-    return overview ? ROWS_IN_OVERVIEW : output->width ? ROWS_ON_TERMINAL : 0;
 }
 
 static bool write_overview(const Query *query, Output *output, GError **error) {

@@ -11,12 +11,17 @@ static int run(const Invocation *invocation, GError **error) {
         fail(error, "sim needs a model, such as curve or compare; see 'ptrace sim --help'");
         return STATUS_USAGE;
     }
+    if (invocation->argument_count) {
+        fail(error, "sim does not know '%s'; it takes its trace with -i", *invocation->arguments);
+        return STATUS_USAGE;
+    }
     g_autoptr(Trace) trace = input_open(input.path, error);
     if (!trace)
         return STATUS_FAILED;
     g_autoptr(Output) output = output_new(stdout, input.format);
     heading_write(output, trace, &input.filter);
-    if (!report_write(simulation, &(Query){trace, &input.filter}, output, error))
+    if (!report_write(simulation, &(Query){trace, &input.filter, rows_to_list(output, false)},
+                      output, error))
         return STATUS_FAILED;
     return input_finish(trace, output, error);
 }

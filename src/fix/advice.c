@@ -98,6 +98,10 @@ bool advice_write(const Query *query, Output *output, GError **error) {
                     pretty_count(findings->len - count).text);
     write_unexamined(output, query->trace, NEEDS_TOUCHES, "--level touches --cold");
     write_unexamined(output, query->trace, NEEDS_REUSE, "--level references");
+    const Info *info = tables_info(query->trace->tables);
+    if (info->level == LEVEL_REFERENCES && !reuse_is_watched(info, FLAG_PRIVATE))
+        output_line(output, "Not examined: how much of its anonymous memory it needs. For that, "
+                            "record with swap or --user-pager.");
     if (is_sampled(query->trace))
         output_line(
             output,

@@ -219,7 +219,7 @@ static bool write_buckets(const Query *query, Output *output, GError **error) {
     if (!hits || !find_range(query->trace->tables, hits, &range, error))
         return false;
     write_rows(query, output, hits, &range);
-    if (!trace_has(query->trace, EVENT_SAMPLE) && !(query->filter && query->filter->events))
+    if (!trace_has(query->trace, EVENT_SAMPLE) && !query->filter->events)
         output_line(output, "These are %s. For where the time goes, record with 'ptrace profile'.",
                     trace_has(query->trace, EVENT_ENTER) ? "calls"
                                                          : "the instructions that faulted");

@@ -10,7 +10,7 @@ static const Option options[] = {
 
 // A filter by function keeps whole stacks, but whoever gives one wants that function's callers.
 static bool is_wanted(const Query *query, StringId name) {
-    char **globs = wanted ? wanted : query->filter ? query->filter->functions : NULL;
+    char **globs = wanted ? wanted : query->filter->functions;
     for (char **glob = globs; glob && *glob; glob++)
         if (name_matches(*glob, tables_string(query->trace->tables, name)))
             return true;

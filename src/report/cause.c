@@ -36,6 +36,13 @@ const CauseText cause_texts[CAUSE_COUNT] = {
                       "Reserve the final size at once, instead of calling realloc repeatedly."},
 };
 
+const char *cause_remedy(Cause cause, bool by_malloc) {
+    if (by_malloc || cause < CAUSE_GIVEN_BACK || cause == CAUSE_MADVISE || cause == CAUSE_MREMAP)
+        return cause_texts[cause].remedy;
+    return "Map the memory once and re-use it, instead of calling mmap and munmap each time. It "
+           "does not come from malloc, so malloc's tunables will not help.";
+}
+
 enum { GAP_STEP_NS = 50, GAP_STEPS = 1000, FEWEST_GAPS = 20, ENOUGH_GAPS = 1 << 20 };
 
 bool estimate_minor_cost(Trace *trace, uint64_t *cost, GError **error) {

@@ -26,6 +26,8 @@ typedef struct {
 } CauseText;
 
 extern const CauseText cause_texts[CAUSE_COUNT];
+// Or NULL. `by_malloc`: whether it was malloc that gave the memory back.
+const char *cause_remedy(Cause cause, bool by_malloc);
 
 // `is_repeat`: whether the page has come in before.
 static inline Cause cause_of(uint32_t flags, const Mapping *mapping, bool is_repeat) {

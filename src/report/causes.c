@@ -1,6 +1,7 @@
 #include "decode/idmap.h"
 #include "src/report/cause.h"
 #include "src/report/group.h"
+#include "src/report/mallocs.h"
 
 enum { CALLERS_IN_TEXT = 3 };
 // A remedy for less than this share of the page-ins would be noise, unless they waited for a disk.
@@ -23,7 +24,8 @@ typedef struct {
     GArray *causes;  // ranked Groups whose id is a Cause
     GArray *callers; // ranked Groups whose id is an index into `blames`
     GArray *blames;
-    uint64_t minor_cost; // nanoseconds
+    uint64_t minor_cost;              // nanoseconds
+    uint64_t on_mallocs[CAUSE_COUNT]; // page-ins on its memory
 } Causes;
 
 static void causes_clear(Causes *causes) {
@@ -55,6 +57,7 @@ static bool count(const Query *query, Causes *causes, GError **error) {
     g_autofree bool *seen = g_new0(bool, trace->page_count);
     causes->blames = g_array_new(false, false, sizeof(Blame));
     IdMap known = {0};
+    g_auto(Mallocs) mallocs = mallocs_new(trace->tables);
     for (const Batch *batch; (batch = scan_next(scan));) {
         for (uint32_t i = 0; i < batch->count; i++) {
             const Mapping *mapping = tables_mapping(trace->tables, batch->mapping[i]);
@@ -62,6 +65,9 @@ static bool count(const Query *query, Causes *causes, GError **error) {
             blame_ids[i] =
                 blame_id(causes->blames, &known, (Blame){cause_ids[i], callers[batch->stack[i]]});
             seen[batch->page[i]] = true;
+            mallocs_note(&mallocs, batch->mapping[i], batch->stack[i]);
+            causes->on_mallocs[cause_ids[i]] +=
+                mallocs_may_own(&mallocs, tables_info(trace->tables), batch->mapping[i]);
         }
         grouping_add(by_cause, batch, cause_ids);
         grouping_add(by_blame, batch, blame_ids);
@@ -72,10 +78,11 @@ static bool count(const Query *query, Causes *causes, GError **error) {
     return scan_finish(scan, error);
 }
 
-static const char *remedy_for(const Group *cause, uint64_t total) {
-    const char *remedy = cause_texts[cause->id].remedy;
-    return remedy && (cause->major || share_of(cause->page_ins, total) >= WORTH_A_REMEDY) ? remedy
-                                                                                          : "";
+static const char *remedy_for(const Causes *causes, const Group *cause) {
+    const char *remedy =
+        cause_remedy(cause->id, causes->on_mallocs[cause->id] * 2 > cause->page_ins);
+    double share = share_of(cause->page_ins, groups_page_ins(causes->causes));
+    return remedy && (cause->major || share >= WORTH_A_REMEDY) ? remedy : "";
 }
 
 static void cell_time(Table *table, const Causes *causes, const Group *group) {
@@ -93,7 +100,7 @@ static void write_totals(const Causes *causes, Output *output) {
         group_cells(table, cause, total);
         cell_time(table, causes, cause);
         cell_text(table, cause_texts[cause->id].meaning);
-        cell_text(table, remedy_for(cause, total));
+        cell_text(table, remedy_for(causes, cause));
     }
     table_end(table);
 }
@@ -110,7 +117,7 @@ static void add_callers(Table *table, const Tables *tables, const Causes *causes
         cell_text(table, name_or_unknown(tables, blame->caller));
         group_cells(table, group, total);
         cell_time(table, causes, group);
-        cell_text(table, remedy_for(cause, total));
+        cell_text(table, remedy_for(causes, cause));
         limit--;
     }
 }
@@ -118,7 +125,8 @@ static void add_callers(Table *table, const Tables *tables, const Causes *causes
 static void write_callers(const Query *query, const Causes *causes, Output *output) {
     const TableColumn columns[] = {{"cause", "cause"},  {"caller", "caller"}, GROUP_COLUMNS(false),
                                    {"time_ns", "time"}, {"remedy"},           {0}};
-    uint64_t usual = output->format == FORMAT_TEXT ? CALLERS_IN_TEXT : UINT64_MAX;
+    uint64_t usual =
+        output->format == FORMAT_TEXT ? CALLERS_IN_TEXT : query_rows(query, UINT64_MAX);
     uint64_t limit = most_callers ? most_callers : usual;
     output_gap(output);
     Table *table = table_begin(output, "callers", columns);
@@ -129,14 +137,17 @@ static void write_callers(const Query *query, const Causes *causes, Output *outp
 }
 
 static void write_remedies(const Causes *causes, Output *output) {
-    uint64_t total = groups_page_ins(causes->causes);
+    const char *last = "";
     for (unsigned i = 0; i < causes->causes->len; i++) {
         const Group *cause = &g_array_index(causes->causes, Group, i);
         const CauseText *text = &cause_texts[cause->id];
+        const char *remedy = remedy_for(causes, cause);
+        if (!*remedy)
+            continue;
         output_gap(output);
-        if (*remedy_for(cause, total))
-            output_line(output, "%c%s: %s. %s", g_ascii_toupper(*text->name), text->name + 1,
-                        text->meaning, text->remedy);
+        output_line(output, "%c%s: %s. %s", g_ascii_toupper(*text->name), text->name + 1,
+                    text->meaning, g_str_equal(remedy, last) ? "The same remedy serves." : remedy);
+        last = remedy;
     }
 }
 

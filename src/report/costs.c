@@ -40,7 +40,7 @@ static void count_batch(Ledger *ledger, const Batch *batch) {
 }
 
 static bool add_counts(Ledger *ledger, const Query *query, GError **error) {
-    bool has_last = query->filter && query->filter->last;
+    bool has_last = query->filter->last;
     Columns columns = COLUMN_FLAGS | COLUMN_STACK | (ledger->by_thread ? COLUMN_TASK : 0) |
                       (has_last ? COLUMN_TIME : 0);
     g_autoptr(Scan) scan = scan_new(query->trace, query->filter, columns, SCAN_BACKWARD, error);
@@ -97,7 +97,7 @@ static bool *select_frames(const Tables *tables, const Selection *selection) {
 }
 
 static bool replay_threads(Ledger *ledger, const Query *query, Replay *replay, GError **error) {
-    const Filter *filter = query->filter ? query->filter : &(Filter){0};
+    const Filter *filter = query->filter;
     if (!selection_init(&replay->selection, ledger->tables, filter, error))
         return false;
     // The other filters say which of the pages to count, and time has no pages.
@@ -159,7 +159,7 @@ GArray *frame_costs(const Query *query, bool by_thread, GError **error) {
 }
 
 uint32_t main_events(const Query *query) {
-    if (query->filter && query->filter->events)
+    if (query->filter->events)
         return query->filter->events;
     return 1U << (trace_has(query->trace, EVENT_SAMPLE)  ? EVENT_SAMPLE
                   : trace_has(query->trace, EVENT_ENTER) ? EVENT_ENTER

@@ -81,7 +81,7 @@ static void clear_use(void *use) {
 
 // Whether the filter keeps each file whole or not at all.
 static bool keeps_whole_files(const Filter *filter) {
-    Filter others = filter ? *filter : (Filter){0};
+    Filter others = *filter;
     others.regions = NULL;
     return !memcmp(&others, &(Filter){0}, sizeof others);
 }

@@ -158,11 +158,11 @@ static inline Record record_at(const Batch *batch, uint32_t i) {
 // Marks beyond the first or last record belong to a listing only if it reaches that far.
 static bool reaches_start(const Listing *listing) {
     const Filter *filter = listing->query.filter;
-    return !filter || (!filter->since && !filter->last);
+    return !filter->since && !filter->last;
 }
 
 static bool reaches_end(const Listing *listing) {
-    return !listing->query.filter || !listing->query.filter->until;
+    return !listing->query.filter->until;
 }
 
 static void list_forward(Listing *listing, Scan *scan) {
@@ -202,7 +202,7 @@ static void list_backward(Listing *listing, Scan *scan) {
 
 bool listing_add(Listing *listing, GError **error) {
     Trace *trace = listing->query.trace;
-    Filter filter = listing->query.filter ? *listing->query.filter : (Filter){0};
+    Filter filter = *listing->query.filter;
     uint64_t top = listing->query.top;
     if (listing->next_serial)
         filter.last = 0;

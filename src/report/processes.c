@@ -9,6 +9,7 @@ typedef struct {
     uint32_t parent_pid;
     uint64_t start;
     Group group;
+    bool is_listed;
 } Node;
 
 static uint32_t parent_of(const Tables *tables, uint32_t id) {
@@ -64,6 +65,22 @@ static uint32_t next_in_tree(const Node *nodes, uint32_t id) {
     return nodes[id].next_sibling;
 }
 
+// Where rows are limited, the busiest are listed, each with its ancestors.
+static void choose_rows(const Query *query, Node *nodes, const GArray *groups) {
+    uint64_t count = 0, listed = 0;
+    for (uint32_t id = nodes[0].first_child; id; id = next_in_tree(nodes, id))
+        count++;
+    bool lists_all = query_rows(query, count) == count;
+    for (uint32_t id = nodes[0].first_child; id; id = next_in_tree(nodes, id))
+        nodes[id].is_listed = lists_all;
+    for (unsigned i = 0; i < groups->len && listed < query->top; i++)
+        for (uint32_t id = g_array_index(groups, Group, i).id; id && !nodes[id].is_listed;
+             id = nodes[id].parent) {
+            nodes[id].is_listed = true;
+            listed++;
+        }
+}
+
 static void write_row(Table *table, const Tables *tables, uint32_t id, const Node *node,
                       uint64_t total) {
     const Process *process = tables_process(tables, id);
@@ -106,13 +123,18 @@ static bool write_processes(const Query *query, Output *output, GError **error) 
                                    {"elapsed_ns", "ran"},
                                    {NULL, "command", -24, CUT_END},
                                    {0}};
-    uint64_t total = groups_page_ins(groups);
+    choose_rows(query, nodes, groups);
+    uint64_t total = groups_page_ins(groups), left_out = 0;
     Table *table = table_begin(output, "processes", columns);
     for (uint32_t id = nodes[0].first_child; id; id = next_in_tree(nodes, id)) {
         nodes[id].depth = nodes[nodes[id].parent].depth + 1;
-        write_row(table, tables, id, &nodes[id], total);
+        if (nodes[id].is_listed)
+            write_row(table, tables, id, &nodes[id], total);
+        else
+            left_out++;
     }
     table_end(table);
+    note_more_rows(output, left_out);
     return true;
 }
 

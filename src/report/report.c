@@ -16,12 +16,24 @@ bool report_write(const Report *report, const Query *query, Output *output, GErr
            report->write(query, output, error);
 }
 
+RowChoice row_choice;
+
+uint64_t rows_to_list(const Output *output, bool brief) {
+    enum { ROWS_IF_BRIEF = 6, ROWS_ON_TERMINAL = 20 };
+    if (row_choice.top || row_choice.all || output->format != FORMAT_TEXT)
+        return row_choice.top;
+    return brief ? ROWS_IF_BRIEF : output->width ? ROWS_ON_TERMINAL : 0;
+}
+
 uint64_t query_rows(const Query *query, uint64_t rows) {
     return query->top ? MIN(query->top, rows) : rows;
 }
 
 void note_rows_left_out(const Query *query, Output *output, uint64_t rows) {
-    uint64_t left_out = rows - query_rows(query, rows);
+    note_more_rows(output, rows - query_rows(query, rows));
+}
+
+void note_more_rows(Output *output, uint64_t left_out) {
     if (left_out)
         output_line(output, "(%s more; --all lists them)", pretty_count(left_out).text);
 }

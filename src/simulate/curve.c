@@ -63,7 +63,7 @@ static void write_points(Output *output, const Trace *trace, const MissCurve *cu
                                           {NULL, ""},
                                           {0}};
     uint64_t most = miss_curve_at(curve, smallest_size(sizes));
-    Table *table = table_begin(output, "curve", columns);
+    Table *table = table_begin_stream(output, "curve", columns);
     for (unsigned i = 0; i < sizes->len; i++) {
         uint64_t pages = g_array_index(sizes, uint64_t, i), misses = miss_curve_at(curve, pages);
         cell_text(table, policy_names[POLICY_lru]);
@@ -85,13 +85,17 @@ static void write_landmarks(Output *output, const MissCurve *curve, const Info *
                     pretty_count(miss_curve_at(curve, MAX(pages * 2 / 3, curve->least_pages))).text,
                     pretty_count(miss_curve_at(curve, pages)).text);
     }
+    g_autofree char *rest =
+        g_strdup_printf(", plus up to %s that was left out",
+                        pretty_bytes(curve->left_out_pages * info->page_size).text);
     output_line(output,
-                "Enough: %s (%s pages)%s. Misses there are within %d%% of the %s that no memory "
+                "Enough: %s (%s pages)%s%s. Misses there are within %d%% of the %s that no memory "
                 "avoids.",
                 pretty_bytes(curve->enough_pages * info->page_size).text,
                 pretty_count(curve->enough_pages).text,
                 curve->enough_pages <= info->window ? " or less, which the window hides" : "",
-                ENOUGH_PERCENT, pretty_count(curve->census.first_references).text);
+                curve->left_out_pages ? rest : "", ENOUGH_PERCENT,
+                pretty_count(curve->census.first_references).text);
     output_line(
         output,
         "A limit needs room above that: Linux's multi-generational LRU may take twice as much.");

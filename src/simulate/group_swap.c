@@ -66,7 +66,7 @@ static void write_row(Table *table, const Row *row, const Outcome *whole) {
     }
 }
 
-static void write_rows(Output *output, Outcome *outcome) {
+static void write_rows(const Query *query, Output *output, Outcome *outcome) {
     static const TableColumn columns[] = {{"region", "region"},
                                           {"faults", "faults"},
                                           {"prepaged", "prepaged"},
@@ -92,12 +92,13 @@ static void write_rows(Output *output, Outcome *outcome) {
     }
     g_array_sort(rows, by_faults);
     Table *table = table_begin(output, "group-swap", columns);
-    for (unsigned i = 0; i < rows->len; i++)
+    for (unsigned i = 0; i < query_rows(query, rows->len); i++)
         write_row(table, &g_array_index(rows, Row, i), NULL);
     if (other.counts.faults)
         write_row(table, &other, NULL);
     write_row(table, &(Row){"total", .counts = outcome->sum}, outcome);
     table_end(table);
+    note_rows_left_out(query, output, rows->len);
 }
 
 // Where most references are repeats, suggests a memory in which some of them would fault.
@@ -128,7 +129,7 @@ static void write_outcome(Output *output, const Trace *trace, Outcome *outcome) 
         output_line(output,
                     "Each region has its best group, if a page read in vain costs %g faults.",
                     wrong_cost);
-    write_rows(output, outcome);
+    write_rows(outcome->setting.query, output, outcome);
     output_line(output,
                 "The FIFO of %s pages held %.1f on average, and %.1f were ahead of a saved one.",
                 pretty_count(outcome->fifo).text,
@@ -205,6 +206,7 @@ static const Option options[] = {
      &memory_size},
     {"classic", 0, NULL, "Use PTRAC's own arithmetic", option_flag, &classic},
     WRONG_COST_OPTION,
+    ROW_OPTIONS,
     {0},
 };
 

@@ -57,7 +57,7 @@ static void write_row(Table *table, const HugeRegion *row, uint32_t page_size) {
     }
 }
 
-static void write_rows(Output *output, const GArray *rows, uint32_t page_size) {
+static void write_rows(const Query *query, Output *output, const GArray *rows, uint32_t page_size) {
     static const TableColumn columns[] = {{"region", "region"},
                                           {"faults", "faults"},
                                           {"saved_16k", "16K saves"},
@@ -71,7 +71,8 @@ static void write_rows(Output *output, const GArray *rows, uint32_t page_size) {
     HugeRegion total = {"total"};
     for (unsigned i = 0; i < rows->len; i++) {
         const HugeRegion *row = &g_array_index(rows, HugeRegion, i);
-        write_row(table, row, page_size);
+        if (i < query_rows(query, rows->len))
+            write_row(table, row, page_size);
         for (int size = 0; size < HUGE_SIZE_COUNT; size++) {
             total.sizes[size].faults += row->sizes[size].faults;
             total.sizes[size].saved += row->sizes[size].saved;
@@ -80,6 +81,7 @@ static void write_rows(Output *output, const GArray *rows, uint32_t page_size) {
     }
     write_row(table, &total, page_size);
     table_end(table);
+    note_rows_left_out(query, output, rows->len);
 }
 
 static bool write_huge_pages(const Query *query, Output *output, GError **error) {
@@ -91,14 +93,16 @@ static bool write_huge_pages(const Query *query, Output *output, GError **error)
         return false;
     output_line(output, "Faults saved and memory wasted with larger pages, wherever an aligned one "
                         "fits in its mapping:");
-    write_rows(output, rows, info->page_size);
+    write_rows(query, output, rows, info->page_size);
     if (info->level == LEVEL_FAULTS)
         output_line(output, "Files waste less than this: the pages that fault-around hid count as "
                             "unused.");
     return true;
 }
 
+static const Option options[] = {ROW_OPTIONS, {0}};
+
 static const Report huge_pages = {
-    {"huge-pages", "Faults saved and memory wasted by 16 KiB, 64 KiB and 2 MiB pages"},
+    {"huge-pages", "Faults saved and memory wasted by 16 KiB, 64 KiB and 2 MiB pages", options},
     .write = write_huge_pages};
 REGISTER(simulations, huge_pages);

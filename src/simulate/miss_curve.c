@@ -10,7 +10,7 @@ static void feed(void *state, const uint32_t *pages, uint32_t count) {
 
 static void name_left_out(GPtrArray *names, const Tables *tables, const bool *mappings) {
     g_autoptr(GHashTable) named = g_hash_table_new(g_str_hash, g_str_equal);
-    for (uint32_t id = 0; mappings && id < tables_count(tables, TABLE_MAPPINGS); id++) {
+    for (uint32_t id = 0; id < tables_count(tables, TABLE_MAPPINGS); id++) {
         const Region *region = tables_region(tables, tables_mapping(tables, id)->region);
         char *name = (char *)tables_string(tables, region->name);
         if (mappings[id] && g_hash_table_add(named, name))
@@ -26,9 +26,10 @@ static void find_landmarks(MissCurve *curve, uint64_t window) {
     uint64_t enough = curve_frames_for(sampled, least, acceptable);
     curve->enough_pages = enough == least ? curve->least_pages : enough * curve->scale;
     Knee knees[MAX_KNEES];
-    curve->knee_count = curve_knees(sampled, least, knees);
-    for (unsigned i = 0; i < curve->knee_count; i++)
-        curve->knee_pages[i] = knees[i].frames * curve->scale;
+    // A fall that begins where memory is enough already is no news.
+    for (unsigned i = 0, count = curve_knees(sampled, least, knees); i < count; i++)
+        if (curve_misses(sampled, knees[i].frames) + knees[i].fall > acceptable)
+            curve->knee_pages[curve->knee_count++] = knees[i].frames * curve->scale;
 }
 
 MissCurve *miss_curve_new(const Query *query, GError **error) {
@@ -39,17 +40,18 @@ MissCurve *miss_curve_new(const Query *query, GError **error) {
     curve->arena = arena_new();
     curve->left_out = g_ptr_array_new();
     curve->scale = sample_scale(query->trace);
-    ReferenceString string = {query, STRING_FRESH_IDS};
-    if (!reuse_is_watched(tables_info(tables), FLAG_PRIVATE))
-        string.unwatched_mappings =
-            ARENA_NEW(curve->arena, bool, tables_count(tables, TABLE_MAPPINGS));
+    Unwatched unwatched = {ARENA_NEW(curve->arena, bool, tables_count(tables, TABLE_MAPPINGS))};
+    ReferenceString string = {query, STRING_FRESH_IDS,
+                              reuse_is_watched(tables_info(tables), FLAG_PRIVATE) ? NULL
+                                                                                  : &unwatched};
     LruStack *stack = lru_stack_new(curve->arena, string_page_count(&string));
     if (!string_feed(&string, feed, stack, NULL, error))
         return NULL;
     curve->curve = lru_stack_finish(stack);
     curve->census = (Census){(uint64_t)curve->curve.misses[0] * curve->scale,
                              curve->curve.pages * curve->scale};
-    name_left_out(curve->left_out, tables, string.unwatched_mappings);
+    name_left_out(curve->left_out, tables, unwatched.mappings);
+    curve->left_out_pages = unwatched.pages * curve->scale;
     find_landmarks(curve, MIN(tables_info(tables)->window, MAX_REFERENCES));
     return g_steal_pointer(&curve);
 }

@@ -11,6 +11,7 @@ typedef struct {
     unsigned knee_count;
     uint64_t knee_pages[MAX_KNEES]; // rising
     GPtrArray *left_out;            // names of the regions with memory whose re-use was not watched
+    uint64_t left_out_pages;
     // The rest is for miss_curve.c.
     Arena *arena;
     Curve curve;

@@ -27,19 +27,19 @@ static void write_list(Output *output, const char *name, const Results *results)
     table_end(table);
 }
 
-// The policy with the fewest misses that a real system could run; NULL if they all tie.
+// The policy with the fewest misses that a real system could run; NULL if all are within 1%.
 static const char *best_policy(const Results *results, unsigned size) {
     const PolicyRun *best = NULL;
-    bool differ = false;
+    uint64_t most = 0;
     for (unsigned i = 0; i < results->policy_count; i++) {
         const PolicyRun *run = &results->runs[i * results->size_count + size];
         if (policies[run->policy]->clairvoyant)
             continue;
-        differ |= best && run->misses != best->misses;
+        most = MAX(most, run->misses);
         if (!best || run->misses < best->misses)
             best = run;
     }
-    return differ ? policy_names[best->policy] : NULL;
+    return best && most - best->misses > most / 100 ? policy_names[best->policy] : NULL;
 }
 
 static void write_grid(Output *output, const Results *results) {

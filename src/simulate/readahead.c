@@ -113,7 +113,8 @@ static bool write_readahead(const Query *query, Output *output, GError **error) 
     FileReads total = {.path = "total"};
     for (unsigned i = 0; i < files->len; i++) {
         const FileReads *file = &g_array_index(files, FileReads, i);
-        write_file(table, file, page_size);
+        if (i < query_rows(query, files->len))
+            write_file(table, file, page_size);
         for (MapAdvice advice = 0; advice < ADVICE_COUNT; advice++) {
             total.advised[advice].touched += file->advised[advice].touched;
             total.advised[advice].read += file->advised[advice].read;
@@ -122,6 +123,7 @@ static bool write_readahead(const Query *query, Output *output, GError **error) 
     }
     write_file(table, &total, page_size);
     table_end(table);
+    note_rows_left_out(query, output, files->len);
     return true;
 }
 
@@ -130,6 +132,7 @@ static const Option options[] = {
      &readahead_option},
     {"advice", 0, "ADVICE", "Show only this madvise advice: normal, random, sequential",
      option_choices, &shown_advice, map_advice_names},
+    ROW_OPTIONS,
     {0},
 };
 

@@ -11,12 +11,20 @@ typedef struct {
     uint32_t *fresh_ids; // by the trace's id; 0 for a page that has not been retaken
     uint32_t next_id, page_count;
     uint32_t *block;
+    uint64_t *left_out; // a bit for each page
 } Translation;
 
 uint32_t string_page_count(const ReferenceString *string) {
     const Trace *trace = string->query->trace;
     uint64_t count = trace->page_count + (string->form == STRING_FRESH_IDS ? trace->retaken : 0);
     return MIN(count, MAX_REFERENCES);
+}
+
+static inline bool is_new(uint64_t *seen, uint32_t page) {
+    if (G_LIKELY(seen[page / 64] >> page % 64 & 1))
+        return false;
+    seen[page / 64] |= UINT64_C(1) << page % 64;
+    return true;
 }
 
 static inline uint32_t fresh_id(Translation *translation, uint32_t page, bool retaken) {
@@ -36,8 +44,9 @@ static uint32_t translate(Translation *translation, const Batch *batch) {
         if (!flags_is_reference(flags)) {
             if (flags_event(flags) == EVENT_OUT)
                 *out++ = page | PAGE_LEAVES;
-        } else if (string->unwatched_mappings && !reuse_is_watched(translation->info, flags)) {
-            string->unwatched_mappings[batch->mapping[i]] = true;
+        } else if (string->unwatched && !reuse_is_watched(translation->info, flags)) {
+            string->unwatched->mappings[batch->mapping[i]] = true;
+            string->unwatched->pages += is_new(translation->left_out, page);
         } else if (string->form == STRING_FRESH_IDS) {
             *out++ = fresh_id(translation, page, retaken);
         } else {
@@ -49,19 +58,12 @@ static uint32_t translate(Translation *translation, const Batch *batch) {
     return out - translation->block;
 }
 
-static inline bool is_new(uint64_t *seen, uint32_t page) {
-    if (G_LIKELY(seen[page / 64] >> page % 64 & 1))
-        return false;
-    seen[page / 64] |= UINT64_C(1) << page % 64;
-    return true;
-}
-
 static void count_translated(const Translation *translation, const Batch *batch, uint64_t *seen,
                              Census *census) {
     for (uint32_t i = 0; i < batch->count; i++) {
         uint32_t flags = batch->flags[i];
-        if (!flags_is_reference(flags) || (translation->string->unwatched_mappings &&
-                                           !reuse_is_watched(translation->info, flags)))
+        if (!flags_is_reference(flags) ||
+            (translation->string->unwatched && !reuse_is_watched(translation->info, flags)))
             continue;
         census->references++;
         census->first_references += is_new(seen, batch->page[i]) || flags_given_back(flags);
@@ -81,8 +83,7 @@ static bool census_is_known(const Query *query) {
     const Trace *trace = query->trace;
     return tables_info(trace->tables)->level == LEVEL_IMPORTED && trace->state == TRACE_WHOLE &&
            trace->events_seen == 1 << EVENT_IN && !(trace->flags_seen & FLAG_ASYN) &&
-           !trace->retaken &&
-           (!query->filter || !memcmp(query->filter, &everything, sizeof everything));
+           !trace->retaken && !memcmp(query->filter, &everything, sizeof everything);
 }
 
 bool string_fits(const Trace *trace, GError **error) {
@@ -109,9 +110,9 @@ bool string_feed(const ReferenceString *string, Consumer *consume, void *state, 
         return !consume || string_feed(string, consume, state, NULL, error);
     }
     bool has_outs = string->form == STRING_PAGE_OUTS && trace->events_seen & 1 << EVENT_OUT;
-    bool translates = has_outs || trace->retaken || string->unwatched_mappings;
-    Columns columns = COLUMN_PAGE | (translates ? COLUMN_FLAGS : 0) |
-                      (string->unwatched_mappings ? COLUMN_MAPPING : 0);
+    bool translates = has_outs || trace->retaken || string->unwatched;
+    Columns columns =
+        COLUMN_PAGE | (translates ? COLUMN_FLAGS : 0) | (string->unwatched ? COLUMN_MAPPING : 0);
     g_autoptr(Scan) scan =
         begin_scan(string->query, columns, has_outs ? 0 : SCAN_REFERENCES, error);
     if (!scan)
@@ -124,7 +125,8 @@ bool string_feed(const ReferenceString *string, Consumer *consume, void *state, 
                                .fresh_ids = ARENA_NEW(arena, uint32_t, trace->page_count),
                                .next_id = trace->page_count,
                                .page_count = string_page_count(string),
-                               .block = ARENA_NEW(arena, uint32_t, 2 * BATCH_CAPACITY)};
+                               .block = ARENA_NEW(arena, uint32_t, 2 * BATCH_CAPACITY),
+                               .left_out = ARENA_NEW(arena, uint64_t, trace->page_count / 64 + 1)};
     if (census)
         *census = (Census){0};
     for (const Batch *batch; (batch = scan_next(scan));) {

@@ -13,10 +13,14 @@ typedef enum {
 } StringForm;
 
 typedef struct {
+    bool *mappings; // by id: whether it has such pages
+    uint64_t pages;
+} Unwatched;
+
+typedef struct {
     const Query *query;
     StringForm form;
-    // If set, pages whose re-use was not watched are left out, and marked here by their mapping.
-    bool *unwatched_mappings;
+    Unwatched *unwatched; // if set, pages whose re-use was not watched are left out and noted here
 } ReferenceString;
 
 typedef struct {

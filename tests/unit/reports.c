@@ -76,7 +76,8 @@ static Sample sample_new(uint32_t seed, Info info) {
 static json_t *report_of(const Sample *sample, const char *name) {
     g_autoptr(Output) output = output_new(NULL, FORMAT_JSON);
     heading_write(output, sample->trace, NULL);
-    ck_assert(report_write(report_named(name), &(Query){sample->trace}, output, NULL));
+    ck_assert(
+        report_write(report_named(name), &(Query){sample->trace, &(Filter){0}}, output, NULL));
     ck_assert(output_finish(output, NULL));
     json_t *document = json_loads(output->buffer->str, JSON_REJECT_DUPLICATES, NULL);
     ck_assert_ptr_nonnull(document);

@@ -76,16 +76,17 @@ START_TEST(a_retaken_page_is_a_first_reference_and_readahead_is_none) {
     for (PolicyId policy = 0; policy < POLICY_COUNT; policy++)
         runs[policy] = (PolicyRun){policy, 100};
     Census census;
-    ck_assert(simulate_policies(&(Query){trace}, runs, POLICY_COUNT, &census, NULL));
+    ck_assert(simulate_policies(&(Query){trace, &(Filter){0}}, runs, POLICY_COUNT, &census, NULL));
     ck_assert_uint_eq(census.references, 6);
     ck_assert_uint_eq(census.first_references, 3);
     for (PolicyId policy = 0; policy < POLICY_COUNT; policy++)
         ck_assert_uint_eq(runs[policy].misses, 3);
 
     FaultTotals totals;
-    ck_assert(faults_feed(&(Faults){&(Query){trace}, UNTIL_PAGED_OUT}, NULL, NULL, &totals, NULL));
+    ck_assert(faults_feed(&(Faults){&(Query){trace, &(Filter){0}}, UNTIL_PAGED_OUT}, NULL, NULL,
+                          &totals, NULL));
     ck_assert_uint_eq(totals.faults, 4);
-    ck_assert(faults_feed(&(Faults){&(Query){trace}, 2}, NULL, NULL, &totals, NULL));
+    ck_assert(faults_feed(&(Faults){&(Query){trace, &(Filter){0}}, 2}, NULL, NULL, &totals, NULL));
     ck_assert_uint_eq(totals.faults, 3);
 }
 END_TEST
@@ -111,7 +112,7 @@ END_TEST
 
 START_TEST(the_curve_leaves_out_what_was_not_watched) {
     g_autoptr(Trace) trace = TRACE_OF(REFERENCES, {0}, {1}, {2}, {0});
-    g_autoptr(MissCurve) curve = miss_curve_new(&(Query){trace}, NULL);
+    g_autoptr(MissCurve) curve = miss_curve_new(&(Query){trace, &(Filter){0}}, NULL);
     ck_assert_uint_eq(curve->census.references, 2);
     ck_assert_uint_eq(miss_curve_at(curve, 1), 1);
     ck_assert_uint_eq(curve->left_out->len, 1);
@@ -122,10 +123,10 @@ END_TEST
 START_TEST(a_sample_is_scaled_and_called_rough) {
     Info sampled = {.level = LEVEL_REFERENCES, .traits = TRAIT_ANON_REUSE, .sample_one_in = 16};
     g_autoptr(Trace) trace = TRACE_OF(sampled, {0}, {1}, {2}, {0}, {1}, {2});
-    g_autoptr(MissCurve) curve = miss_curve_new(&(Query){trace}, NULL);
+    g_autoptr(MissCurve) curve = miss_curve_new(&(Query){trace, &(Filter){0}}, NULL);
     PolicyRun runs[] = {{POLICY_lru, 2 * 16}, {POLICY_lru, 3 * 16}};
     Census census;
-    ck_assert(simulate_policies(&(Query){trace}, runs, 2, &census, NULL));
+    ck_assert(simulate_policies(&(Query){trace, &(Filter){0}}, runs, 2, &census, NULL));
     ck_assert_uint_eq(census.references, 6 * 16);
     ck_assert_uint_eq(curve->enough_pages, 3 * 16);
     for (int i = 0; i < 2; i++) {

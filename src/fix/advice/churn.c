@@ -8,12 +8,10 @@ typedef struct {
 
 static Churn measure(const Survey *survey, bool by_malloc) {
     g_autofree uint64_t *by_caller = g_new0(uint64_t, survey->tables->strings->len);
-    // Without stacks there is no telling, and malloc is the likelier.
-    bool assume_malloc = survey->info->stacks == STACKS_NONE;
     Churn churn = {0};
     for (uint32_t id = 0; id < survey->mapping_count; id++) {
         const MappingSurvey *mapping = &survey->mappings[id];
-        if ((mapping->is_from_malloc || assume_malloc) != by_malloc)
+        if (mallocs_may_own(&survey->mallocs, survey->info, id) != by_malloc)
             continue;
         churn.retaken += mapping->retaken;
         if ((by_caller[mapping->caller] += mapping->retaken) > by_caller[churn.caller])
@@ -22,21 +20,20 @@ static Churn measure(const Survey *survey, bool by_malloc) {
     return churn;
 }
 
-static const CauseText *main_cause(const Survey *survey) {
+static Cause main_cause(const Survey *survey) {
     Cause most = CAUSE_GIVEN_BACK;
     for (Cause cause = most; cause < CAUSE_COUNT; cause++)
         if (survey->by_cause[cause] > survey->by_cause[most])
             most = cause;
-    return &cause_texts[most];
+    return most;
 }
 
 static void examine_one(const Survey *survey, bool by_malloc, GArray *findings) {
     Churn churn = measure(survey, by_malloc);
     if (!faults_matter(survey, churn.retaken))
         return;
-    const CauseText *cause = main_cause(survey);
+    Cause cause = main_cause(survey);
     const char *caller = name_or_unknown(survey->tables, churn.caller);
-    bool has_remedy = by_malloc || cause == &cause_texts[CAUSE_MADVISE];
     Finding finding = {
         .kind = by_malloc ? "malloc-churn" : "mapping-churn",
         .subject = caller,
@@ -45,15 +42,12 @@ static void examine_one(const Survey *survey, bool by_malloc, GArray *findings) 
         .evidence = g_strdup_printf(
             "%s of %s page-ins (%s) were on memory %s and taken again, the most in %s.",
             pretty_count(churn.retaken).text, pretty_count(survey->page_ins).text,
-            pretty_share(share_of(churn.retaken, survey->page_ins)).text, cause->name, caller),
+            pretty_share(share_of(churn.retaken, survey->page_ins)).text, cause_texts[cause].name,
+            caller),
         .gain = g_strdup_printf("about %s page-ins instead of %s. Memory stays at its peak.",
                                 pretty_count(survey->page_ins - churn.retaken).text,
                                 pretty_count(survey->page_ins).text),
-        .action =
-            g_strdup(has_remedy ? cause->remedy
-                                : "Map the memory once and re-use it, instead of calling mmap "
-                                  "and munmap each time. It does not come from malloc, so "
-                                  "malloc's tunables will not help."),
+        .action = g_strdup(cause_remedy(cause, by_malloc)),
         .measure = "page_ins",
         .before = survey->page_ins,
         .after = survey->page_ins - churn.retaken,

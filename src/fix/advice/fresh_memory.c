@@ -23,10 +23,10 @@ static void add_mapping(const Survey *survey, Area *area, uint32_t id) {
     area->space = survey_region(survey, id)->space;
     area->fresh += seen->fresh;
     area->retaken += seen->retaken;
-    area->from_malloc += seen->is_from_malloc ? seen->fresh : 0;
+    area->from_malloc += survey->mallocs.mappings[id] ? seen->fresh : 0;
     if (!area->largest || seen->fresh > area->largest->fresh)
         area->largest = seen;
-    if (!seen->is_from_malloc && size >= FEWEST_TO_POPULATE &&
+    if (!survey->mallocs.mappings[id] && size >= FEWEST_TO_POPULATE &&
         share_of(seen->fresh, size) >= 1 - MOST_WASTE) {
         area->dense += seen->fresh;
         area->dense_size += MAX(size, seen->fresh);

@@ -23,7 +23,8 @@ static void examine_binary(const Survey *survey, const FileReads *model, uint64_
             "faults there.",
             pretty_pages(survey, now->touched).text, pretty_pages(survey, now->read).text,
             pretty_count(major).text),
-        .gain = g_strdup_printf("at most %s of code read, in about %s major fault%s.",
+        .gain = g_strdup_printf("at most %s of code read, in about %s major fault%s. This takes "
+                                "its source, and a build with symbols.",
                                 pretty_pages(survey, packed).text, pretty_count(packed_major).text,
                                 plural(packed_major)),
         .action = g_strdup_printf(
@@ -47,7 +48,7 @@ static bool examine(const Survey *survey, GArray *findings, GError **error) {
                    FEWEST_MAJOR_FAULTS;
     if (!any)
         return true;
-    Filter code = survey->query->filter ? *survey->query->filter : (Filter){0};
+    Filter code = *survey->query->filter;
     code.spaces = 1 << SPACE_TEXT;
     Trace *trace = survey->query->trace;
     g_autoptr(GArray) models =

@@ -2,15 +2,15 @@
 #pragma once
 
 #include "src/report/cause.h"
+#include "src/report/mallocs.h"
 #include "src/report/report.h"
 
 typedef struct {
     uint64_t fresh;   // first touches of anonymous pages
     uint64_t retaken; // page-ins of memory that had been given back
     uint64_t read;    // major faults on a file's pages, other than after eviction
-    bool is_from_malloc;
-    StringId caller; // the one behind most of its page-ins, if one is
-    uint64_t lead;   // of that caller, in the vote that finds it
+    StringId caller;  // the one behind most of its page-ins, if one is
+    uint64_t lead;    // of that caller, in the vote that finds it
 } MappingSurvey;
 
 typedef struct {
@@ -22,6 +22,7 @@ typedef struct {
     uint64_t by_cause[CAUSE_COUNT];
     uint32_t mapping_count;
     MappingSurvey *mappings; // by id
+    Mallocs mallocs;
 } Survey;
 
 Survey *survey_new(const Query *query, GError **error);

@@ -62,7 +62,7 @@ static bool add_faults(Plan *plan, const Query *query, GError **error) {
 
 static bool add_reads(Plan *plan, const Filter *filter, GError **error) {
     Selection times;
-    bool good = selection_init(&times, plan->tables, filter ?: &(Filter){0}, error);
+    bool good = selection_init(&times, plan->tables, filter, error);
     for (uint32_t id = 1; good && id < tables_count(plan->tables, TABLE_READS); id++) {
         const Read *read = tables_read(plan->tables, id);
         if (read->time >= times.since && read->time <= times.until)
