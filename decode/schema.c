@@ -67,6 +67,10 @@ static const Field read_fields[] = {
     ID(Read, process, PROCESSES), ID(Read, file, FILES), NUMBER(Read, offset), NUMBER(Read, size),
     NUMBER(Read, time),
     {0}};
+static const Field release_fields[] = {
+    ID(Release, process, PROCESSES), ENUM(Release, count, MAX_RELEASE + 1), NUMBER(Release, first),
+    NUMBER(Release, time),
+    {0}};
 // clang-format on
 
 #define SCHEMA(TABLE, Row, accessor) {sizeof(Row), accessor##_fields},

@@ -184,6 +184,16 @@ typedef struct {
     uint64_t time;
 } Read;
 
+// Private pages in a row that a process gave back. Stored only with TRAIT_ANON_REUSE.
+typedef struct {
+    uint32_t process;
+    uint32_t count; // at most MAX_RELEASE
+    uint64_t first; // virtual page
+    uint64_t time;  // never falls
+} Release;
+
+enum { MAX_RELEASE = 64 };
+
 // X(TABLE, Row, accessor), in the order of their numbers in the file.
 #define FOR_EACH_TABLE(X)                                                                          \
     X(INFO, Info, info_row)                                                                        \
@@ -200,7 +210,8 @@ typedef struct {
     X(NOTES, Note, note)                                                                           \
     X(AMENDMENTS, Amendment, amendment)                                                            \
     X(PAGES, Page, page)                                                                           \
-    X(READS, Read, read)
+    X(READS, Read, read)                                                                           \
+    X(RELEASES, Release, release)
 
 #define TABLE_ID(TABLE, Row, accessor) TABLE_##TABLE,
 typedef enum { FOR_EACH_TABLE(TABLE_ID) TABLE_COUNT } TableId;

@@ -1,22 +1,8 @@
 #include "src/report/listing.h"
 
-#include "src/report/describe.h"
-
-typedef struct {
-    uint64_t serial, time, duration, address;
-    uint32_t flags, mapping, task, stack, datum;
-} Record;
-
 struct Listing {
     Query query;
-    ListingStyle style;
-    Output *output;
-    Table *table; // NULL for quickfix
-    Lines *lines;
-    Describer *describer;
-    bool shows_pid;
-    Record last;
-    uint64_t listed, without_line;
+    RecordRows rows;
     uint64_t next_serial;           // where the next listing_add() begins
     uint32_t mark;                  // the newest one at or before the last record listed
     uint64_t mark_from, mark_until; // the times for which that holds
@@ -28,8 +14,8 @@ static void write_mark(Listing *listing, uint32_t id) {
     g_autofree char *line =
         g_strdup_printf("--- mark %s, at %s ---", tables_string(tables, mark->name),
                         pretty_duration(mark->time).text);
-    if (listing->table)
-        table_interject(listing->table, line);
+    if (listing->rows.table)
+        table_interject(listing->rows.table, line);
 }
 
 static void move_to_mark(Listing *listing, uint64_t time, bool shows_passed) {
@@ -48,105 +34,11 @@ static void move_to_mark(Listing *listing, uint64_t time, bool shows_passed) {
         listing->mark < last ? tables_mark(tables, listing->mark + 1)->time : UINT64_MAX;
 }
 
-static uint32_t pid_of(const Tables *tables, uint32_t task) {
-    return tables_process(tables, tables_task(tables, task)->process)->pid;
-}
-
-// Whether a record differs from the last one listed only in when and where it happened.
-static bool is_like_last(const Listing *listing, const Record *record) {
-    const Record *last = &listing->last;
-    return record->flags == last->flags && record->mapping == last->mapping &&
-           record->task == last->task && record->stack == last->stack &&
-           record->datum == last->datum;
-}
-
-static void write_text(Listing *listing, const Record *record, uint64_t delta) {
-    Table *table = listing->table;
-    Describer *describer = listing->describer;
-    cell_milliseconds(table, delta);
-    cell_address(table, record->address);
-    if (table_ditto(table, is_like_last(listing, record)))
-        return;
-    cell_part(table, describer, PART_PLACE,
-              place_key(record->mapping, record->datum, record->flags));
-    cell_part(table, describer, PART_SPACE, record->mapping);
-    cell_part(table, describer, PART_FLAGS, flags_key(record->flags));
-    if (output_is_narrow(listing->output)) {
-        cell_part(table, describer, PART_CODE, record->stack);
-    } else {
-        cell_part(table, describer, PART_INSTRUCTION, record->stack);
-        cell_part(table, describer, PART_CALLER, record->stack);
-    }
-    if (listing->shows_pid)
-        cell_id(table, pid_of(describer->tables, record->task));
-    if (listing->lines)
-        cell_part(table, describer, PART_CALLER_LINE, record->stack);
-}
-
-static void write_data(Listing *listing, const Record *record) {
-    Table *table = listing->table;
-    Describer *describer = listing->describer;
-    const Tables *tables = describer->tables;
-    cell_id(table, record->serial);
-    cell_id(table, record->time);
-    cell_id(table, record->duration);
-    cell_id(table, pid_of(tables, record->task));
-    cell_id(table, tables_task(tables, record->task)->tid);
-    cell_part(table, describer, PART_EVENT, flags_event(record->flags));
-    cell_address(table, record->address);
-    cell_part(table, describer, PART_REGION, record->mapping);
-    cell_part(table, describer, PART_SPACE, record->mapping);
-    cell_id(table, mapping_offset_of(tables_mapping(tables, record->mapping), record->address));
-    if (table_ditto(table, is_like_last(listing, record)))
-        return;
-    cell_part(table, describer, PART_FLAGS, flags_key(record->flags));
-    cell_address(table, tables_stack_pc(tables, record->stack));
-    cell_part(table, describer, PART_FUNCTION, record->stack);
-    cell_part(table, describer, PART_CALLER, record->stack);
-    cell_bool(table, record->flags & FLAG_INFERRED);
-    cell_part(table, describer, PART_SECTION, record->datum);
-    cell_part(table, describer, PART_VARIABLE, record->datum);
-    cell_part(table, describer, PART_CREATOR, record->mapping);
-    cell_part(table, describer, PART_MARK, listing->mark);
-    if (listing->lines) {
-        cell_part(table, describer, PART_LINE, record->stack);
-        cell_part(table, describer, PART_CALLER_LINE, record->stack);
-    }
-}
-
-static void write_quickfix(Listing *listing, const Record *record) {
-    const Describer *describer = listing->describer;
-    bool has_caller = lines_of_caller(listing->lines, record->stack).path;
-    g_autofree char *source =
-        describe(describer, has_caller ? PART_CALLER_LINE : PART_LINE, record->stack);
-    if (!*source) {
-        listing->without_line++;
-        return;
-    }
-    g_autofree char *place =
-        describe(describer, PART_PLACE, place_key(record->mapping, record->datum, record->flags));
-    g_autofree char *space = describe(describer, PART_SPACE, record->mapping);
-    g_autofree char *flags = describe(describer, PART_FLAGS, flags_key(record->flags));
-    g_autofree char *instruction = describe(describer, PART_INSTRUCTION, record->stack);
-    g_autofree char *caller = describe(describer, PART_CALLER, record->stack);
-    g_autofree char *line =
-        g_strdup_printf("%s: %s: 0x%" G_GINT64_MODIFIER "x %s %s%s%s at %s", source, caller,
-                        record->address, place, space, *flags ? " " : "", flags, instruction);
-    output_verbatim(listing->output, line);
-}
-
-// `before` is the time of the next older record that passes the filters.
-static void write_record(Listing *listing, const Record *record, uint64_t before) {
+static void write_record(Listing *listing, Record *record, uint64_t before) {
     if (record->time < listing->mark_from || record->time >= listing->mark_until)
         move_to_mark(listing, record->time, true);
-    if (listing->style.quickfix)
-        write_quickfix(listing, record);
-    else if (listing->output->format == FORMAT_TEXT)
-        write_text(listing, record, record->time - before);
-    else
-        write_data(listing, record);
-    listing->last = *record;
-    listing->listed++;
+    record->mark = listing->mark;
+    record_rows_add(&listing->rows, record, before);
 }
 
 static inline Record record_at(const Batch *batch, uint32_t i) {
@@ -166,14 +58,14 @@ static bool reaches_end(const Listing *listing) {
 }
 
 static void list_forward(Listing *listing, Scan *scan) {
-    for (const Batch *batch; !listing->output->failure && (batch = scan_next(scan));) {
-        if (!listing->listed) {
-            listing->last.time = batch->time[0];
+    for (const Batch *batch; !listing->rows.output->failure && (batch = scan_next(scan));) {
+        if (!listing->rows.listed) {
+            listing->rows.last.time = batch->time[0];
             move_to_mark(listing, batch->time[0], reaches_start(listing) && !listing->query.top);
         }
-        for (uint32_t i = 0; i < batch->count && !listing->output->failure; i++) {
+        for (uint32_t i = 0; i < batch->count && !listing->rows.output->failure; i++) {
             Record record = record_at(batch, i);
-            write_record(listing, &record, listing->last.time);
+            write_record(listing, &record, listing->rows.last.time);
         }
     }
 }
@@ -189,7 +81,8 @@ static void list_backward(Listing *listing, Scan *scan) {
                 write_record(listing, &waiting, batch->time[i]);
             else
                 move_to_mark(listing, batch->time[i], reaches_end(listing));
-            if (listing->output->failure || (waits && listing->listed == listing->query.top))
+            if (listing->rows.output->failure ||
+                (waits && listing->rows.listed == listing->query.top))
                 return;
             waiting = record_at(batch, i);
             waits = true;
@@ -206,9 +99,9 @@ bool listing_add(Listing *listing, GError **error) {
     uint64_t top = listing->query.top;
     if (listing->next_serial)
         filter.last = 0;
-    else if (listing->style.oldest_first && top)
+    else if (listing->rows.style.oldest_first && top)
         filter.last = filter.last ? MIN(filter.last, top) : top;
-    ScanMode mode = listing->style.oldest_first ? 0 : SCAN_BACKWARD;
+    ScanMode mode = listing->rows.style.oldest_first ? 0 : SCAN_BACKWARD;
     g_autoptr(Scan) scan = scan_new(trace, &filter, COLUMNS_READ, mode, error);
     if (!scan)
         return false;
@@ -216,84 +109,25 @@ bool listing_add(Listing *listing, GError **error) {
     listing->next_serial = trace->records + trace->unreadable;
     // A live trace may have gained marks, and names for JIT code.
     listing->mark_until = 0;
-    describer_free(listing->describer);
-    listing->describer = describer_new(trace->tables, listing->output, listing->lines);
-    (listing->style.oldest_first ? list_forward : list_backward)(listing, scan);
-    if (!listing->table)
-        output_flush(listing->output);
-    else if (listing->listed)
-        table_flush(listing->table);
+    record_rows_refresh(&listing->rows);
+    (listing->rows.style.oldest_first ? list_forward : list_backward)(listing, scan);
+    if (!listing->rows.table)
+        output_flush(listing->rows.output);
+    else if (listing->rows.listed)
+        table_flush(listing->rows.table);
     return scan_finish(scan, error);
-}
-
-static bool has_several_pids(const Tables *tables) {
-    for (uint32_t id = 2; id < tables_count(tables, TABLE_PROCESSES); id++)
-        if (tables_process(tables, id)->pid != tables_process(tables, 1)->pid)
-            return true;
-    return false;
-}
-
-static Table *begin_text(Listing *listing) {
-    const Trace *trace = listing->query.trace;
-    Output *output = listing->output;
-    bool is_narrow = output_is_narrow(output);
-    listing->shows_pid = !is_narrow && has_several_pids(trace->tables);
-    TableColumn columns[10] = {{NULL, "delta ms"},
-                               {NULL, "address", 14},
-                               {NULL, "region", -12, is_narrow ? CUT_END : CUT_MIDDLE},
-                               {NULL, "space", -6},
-                               {NULL, "flags", -10, CUT_NEVER}};
-    TableColumn *next = columns + 5;
-    if (is_narrow) {
-        *next++ = (TableColumn){NULL, "instruction < caller", listing->lines ? -20 : -34};
-    } else {
-        *next++ = (TableColumn){NULL, "instruction", -20};
-        *next++ = (TableColumn){NULL, "caller", -20};
-    }
-    if (listing->shows_pid)
-        *next++ = (TableColumn){NULL, "pid"};
-    if (listing->lines)
-        *next = (TableColumn){NULL, "source", -16};
-    output_line(output, "Listed %s first; delta is the time since the record %s.%s",
-                listing->style.oldest_first ? "oldest" : "newest",
-                listing->style.oldest_first ? "above" : "below",
-                trace->flags_seen & FLAG_INFERRED ? " A ? marks an inferred region." : "");
-    output_gap(output);
-    return table_begin_stream(output, "records", columns);
-}
-
-static Table *begin_data(const Listing *listing) {
-    const TableColumn columns[] = {{"serial"},        {"time_ns"},
-                                   {"duration_ns"},   {"pid"},
-                                   {"tid"},           {"event"},
-                                   {"address"},       {"region"},
-                                   {"space"},         {"offset"},
-                                   {"flags"},         {"pc"},
-                                   {"function"},      {"caller"},
-                                   {"inferred"},      {"section"},
-                                   {"variable"},      {"mapped_by"},
-                                   {"mark"},          {listing->lines ? "source" : NULL},
-                                   {"caller_source"}, {0}};
-    return table_begin_stream(listing->output, "records", columns);
 }
 
 Listing *listing_begin(const Query *query, ListingStyle style, Output *output) {
     Listing *listing = g_new(Listing, 1);
-    *listing = (Listing){*query, style, output};
-    if (style.lines || style.quickfix)
-        listing->lines = lines_new(query->trace->tables);
-    if (!style.quickfix)
-        listing->table = output->format == FORMAT_TEXT ? begin_text(listing) : begin_data(listing);
+    *listing = (Listing){*query, record_rows_begin(query->trace, style, output)};
     return listing;
 }
 
 void listing_free(Listing *listing) {
     if (!listing)
         return;
-    if (listing->table)
-        table_end(listing->table);
-    describer_free(listing->describer);
-    lines_free(listing->lines);
+    record_rows_clear(&listing->rows);
     g_free(listing);
 }
 
@@ -308,15 +142,9 @@ static void write_marks(Output *output, const Tables *tables) {
 }
 
 void listing_end(Listing *listing) {
-    if (listing->style.oldest_first)
+    if (listing->rows.style.oldest_first)
         move_to_mark(listing, UINT64_MAX, reaches_end(listing));
-    g_clear_pointer(&listing->table, table_end);
-    if (listing->output->format == FORMAT_JSON)
-        write_marks(listing->output, listing->query.trace->tables);
-    if (listing->without_line)
-        g_ptr_array_add(listing->output->warnings,
-                        g_strdup_printf("%s of %s records have no source line and are left out; "
-                                        "code built with -g has them",
-                                        pretty_count(listing->without_line).text,
-                                        pretty_count(listing->listed).text));
+    record_rows_end(&listing->rows);
+    if (listing->rows.output->format == FORMAT_JSON)
+        write_marks(listing->rows.output, listing->query.trace->tables);
 }

@@ -1,13 +1,7 @@
 // The records themselves, a line each.
 #pragma once
 
-#include "src/report/report.h"
-
-typedef struct {
-    bool oldest_first;
-    bool lines;    // add source lines
-    bool quickfix; // in text: "path:line: ..." for each record that has a source line
-} ListingStyle;
+#include "src/report/record_rows.h"
 
 typedef struct Listing Listing;
 

@@ -1,6 +1,6 @@
 #include "src/report/group.h"
 
-enum { DEEPEST_INDENT = 12 };
+enum { DEEPEST_INDENT = 12, LONGEST_HELD_COMMAND = 1000 };
 
 // By Process id. Node 0 is the root above all trees.
 typedef struct {
@@ -86,8 +86,14 @@ static void write_row(Table *table, const Tables *tables, uint32_t id, const Nod
     const Process *process = tables_process(tables, id);
     const char *command =
         name_or_unknown(tables, process->command ? process->command : process->name);
+    // Text, and a table for the page, are held in memory until their last row.
+    bool is_held = table_output(table)->format == FORMAT_TEXT || !table_output(table)->stream;
+    g_autofree char *cut = NULL;
+    if (is_held && strnlen(command, LONGEST_HELD_COMMAND + 1) > LONGEST_HELD_COMMAND)
+        command = cut = g_strdup_printf("%.*s…", LONGEST_HELD_COMMAND, command);
     int indent = 2 * MIN((int)node->depth - 1, DEEPEST_INDENT);
-    g_autofree char *indented = g_strdup_printf("%*s%s", indent, "", command);
+    g_autofree char *indented =
+        g_strdup_printf("%*s%.*s", indent, "", LONGEST_HELD_COMMAND + (int)strlen("…"), command);
     uint64_t end = process->end ? process->end : tables_info(tables)->elapsed;
     cell_id(table, process->pid);
     cell_id(table, node->parent_pid);

@@ -1,4 +1,4 @@
-#include "src/report/report.h"
+#include "src/report/windows.h"
 
 enum { BY_TIME, BY_MARK, BY_REGIONS };
 enum { USUAL_WINDOWS = 20, MOST_WINDOWS = 100000 };
@@ -19,47 +19,6 @@ static const Option options[] = {
      option_choice, &by, by_names},
     {0},
 };
-
-typedef struct {
-    uint64_t start, end;
-    StringId mark;
-    uint64_t references, touched, resident;
-    uint64_t reused; // touched in an earlier window too
-} Window;
-
-typedef struct {
-    uint32_t region;
-    uint32_t window; // the one that `touched` counts
-    uint64_t touched, peak, sum, pages;
-    bool is_left_out;
-} RegionUse;
-
-typedef struct {
-    uint32_t window; // 1 + the last in which it was touched, or 0
-    uint32_t
-        holder; // 1 + the process whose end frees it (0 for a file's), or 0 if it is not resident
-} PageState;
-
-typedef struct {
-    const Tables *tables;
-    GArray *windows;
-    uint32_t current;
-    GArray *regions; // RegionUse, by Region until they are ranked
-    PageState *pages;
-    uint64_t *held; // by process: its resident pages
-} WorkingSet;
-
-static void working_set_clear(WorkingSet *set) {
-    g_clear_pointer(&set->windows, g_array_unref);
-    g_clear_pointer(&set->regions, g_array_unref);
-    g_free(set->pages);
-    g_free(set->held);
-}
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(WorkingSet, working_set_clear)
-
-static Window *window_at(const WorkingSet *set, uint32_t index) {
-    return &g_array_index(set->windows, Window, index);
-}
 
 // 1, 2 or 5 times a power of ten.
 static uint64_t usual_interval(const Info *info) {
@@ -95,85 +54,6 @@ static bool plan_windows(WorkingSet *set, GError **error) {
     for (uint64_t i = 0; i < count; i++)
         add_window(set->windows, i * length, i + 1 < count ? (i + 1) * length : info->elapsed, 0);
     return true;
-}
-
-static void close_window(WorkingSet *set) {
-    Window *window = window_at(set, set->current);
-    for (uint32_t id = 0; id < tables_count(set->tables, TABLE_PROCESSES); id++) {
-        uint64_t end = tables_process(set->tables, id)->end;
-        window->resident += !end || end >= window->start ? set->held[id] : 0;
-    }
-    window->resident = MAX(window->resident, window->touched);
-}
-
-static void touch(WorkingSet *set, PageState *page, RegionUse *region) {
-    Window *window = window_at(set, set->current);
-    window->references++;
-    if (page->window == set->current + 1)
-        return;
-    window->touched++;
-    window->reused += page->window != 0;
-    region->pages += !page->window;
-    region->touched = (region->window == set->current ? region->touched : 0) + 1;
-    region->window = set->current;
-    region->peak = MAX(region->peak, region->touched);
-    region->sum++;
-    page->window = set->current + 1;
-}
-
-static void add_record(WorkingSet *set, const Batch *batch, uint32_t i) {
-    uint32_t flags = batch->flags[i];
-    uint32_t region_id = tables_mapping(set->tables, batch->mapping[i])->region;
-    RegionUse *region = &g_array_index(set->regions, RegionUse, region_id);
-    PageState *page = &set->pages[batch->page[i]];
-    region->region = region_id;
-    if (!reuse_is_watched(tables_info(set->tables), flags)) {
-        region->is_left_out = true;
-    } else if (flags_is_reference(flags)) {
-        touch(set, page, region);
-        if (!page->holder) {
-            uint32_t process =
-                flags & FLAG_PRIVATE ? tables_task(set->tables, batch->task[i])->process : 0;
-            page->holder = 1 + process;
-            set->held[process]++;
-        }
-    } else if (flags_event(flags) == EVENT_OUT && page->holder) {
-        set->held[page->holder - 1]--;
-        page->holder = 0;
-    }
-}
-
-static bool measure(const Query *query, WorkingSet *set, GError **error) {
-    Columns columns = COLUMN_PAGE | COLUMN_FLAGS | COLUMN_TIME | COLUMN_MAPPING | COLUMN_TASK;
-    g_autoptr(Scan) scan = scan_new(query->trace, query->filter, columns, 0, error);
-    if (!scan)
-        return false;
-    set->regions = g_array_new(false, true, sizeof(RegionUse));
-    g_array_set_size(set->regions, tables_count(set->tables, TABLE_REGIONS));
-    set->pages = g_new0(PageState, query->trace->page_count);
-    set->held = g_new0(uint64_t, tables_count(set->tables, TABLE_PROCESSES));
-    for (const Batch *batch; (batch = scan_next(scan));) {
-        for (uint32_t i = 0; i < batch->count; i++) {
-            for (; set->current + 1 < set->windows->len &&
-                   batch->time[i] >= window_at(set, set->current)->end;
-                 set->current++)
-                close_window(set);
-            if (flags_has_page(batch->flags[i]))
-                add_record(set, batch, i);
-        }
-    }
-    close_window(set);
-    return scan_finish(scan, error);
-}
-
-// Leaves out the windows before the first reference and after the last.
-static void trim_windows(WorkingSet *set) {
-    uint32_t first = 0;
-    while (set->windows->len && !window_at(set, set->windows->len - 1)->references)
-        g_array_set_size(set->windows, set->windows->len - 1);
-    while (first < set->windows->len && !window_at(set, first)->references)
-        first++;
-    g_array_remove_range(set->windows, 0, first);
 }
 
 static uint64_t scale_of(const Info *info) {
@@ -276,7 +156,7 @@ static void write_gist(const WorkingSet *set, Output *output) {
         resident = MAX(resident, window_at(set, i)->resident * scale_of(info));
     output_line(output,
                 "At most %s pages (%s) were touched in one window, and %s (%s) were resident: "
-                "touched so far and not paged out.",
+                "touched so far, and neither paged out nor given back.",
                 pretty_count(peak).text, pretty_bytes(peak * info->page_size).text,
                 pretty_count(resident).text, pretty_bytes(resident * info->page_size).text);
     if (interval && interval < SHORTEST_USUAL_INTERVAL && info->level == LEVEL_REFERENCES &&
@@ -287,9 +167,8 @@ static void write_gist(const WorkingSet *set, Output *output) {
 
 static bool write_working_set(const Query *query, Output *output, GError **error) {
     g_auto(WorkingSet) set = {query->trace->tables};
-    if (!plan_windows(&set, error) || !measure(query, &set, error))
+    if (!plan_windows(&set, error) || !working_set_measure(&set, query, error))
         return false;
-    trim_windows(&set);
     name_left_out(&set, output);
     write_gist(&set, output);
     if (by != BY_REGIONS)

@@ -50,6 +50,27 @@ count_in() {
     contains "$output" "run as root"
 }
 
+@test "memory that is unmapped is no longer resident" {
+    prepare references
+    needs_anonymous_reuse
+    cat >phases.py <<'END'
+import mmap, os
+first, second = (mmap.mmap(-1, 4096 * pages, mmap.MAP_PRIVATE) for pages in (1500, 200))
+os.posix_spawnp("ptrace", ["ptrace", "mark", "first"], os.environ), os.wait()
+first[::4096] = bytes(1500)
+os.posix_spawnp("ptrace", ["ptrace", "mark", "second"], os.environ), os.wait()
+first.close()
+second[::4096] = bytes(200)
+END
+    ptrace run "${ANONYMOUS[@]}" --window 4000 --interval 100s -- /usr/bin/python3 -S phases.py
+    resident() {
+        sql "select resident_pages from t where mark = '$1'" \
+            ptrace report working-set --by mark --space anon --since first
+    }
+    between "$(resident first)" 1500 1800
+    between "$(resident second)" 200 700
+}
+
 @test "reads of anonymous pages are seen, in threads and children too" {
     prepare references
     needs_anonymous_reuse

@@ -42,6 +42,30 @@ report() {
     done
 }
 
+@test "memory that realloc cuts off is given back by mremap" {
+    needs_root
+    ptrace run -- "$WORKLOADS/refill" mremap 10
+    between "$(report causes "select page_ins from t where cause = 'given back by mremap'
+        and caller = 'fill_resized_buffer' and remedy like '%realloc%'")" 17000 18100
+}
+
+@test "malloc's tunables are not offered for memory that the program maps itself" {
+    ptrace run -- python3 -c 'import mmap
+for _ in range(10):
+    with mmap.mmap(-1, 4096 * 400, mmap.MAP_PRIVATE) as memory:
+        memory[::4096] = bytes(400)'
+    run -0 ptrace report causes --space anon
+    contains "$output" "Map the memory once"
+    lacks "$output" GLIBC_TUNABLES
+}
+
+@test "a limit on rows keeps the busiest processes with their ancestors, and bounds the callers" {
+    ptrace run -- sh -c "/bin/true; sh -c \"'$WORKLOADS/storm' 3000; true\"; /bin/true" >/dev/null
+    equal "$(report processes 'select depth, name from t' -n 1)" $'0|sh\n1|sh\n2|storm'
+    contains "$(ptrace report processes -n 1)" '(2 more'
+    equal "$(report causes 'select max(n) from (select count(*) n from t group by cause)' -n 2)" 2
+}
+
 @test "without privilege, memory that was given back still gets its cause and tunable" {
     cp "$WORKLOADS/refill" .
     as_user ptrace run -- ./refill munmap 10

@@ -103,6 +103,13 @@ string() {
     equal "$(sql "select group_concat(memory_pages) from t" ptrace sim curve --all)" 1,300
 }
 
+@test "a few misses make neither a knee nor a best policy" {
+    string $(seq 1 300) $(seq 1 9)
+    lacks "$(ptrace sim curve)" Knee
+    string $(seq 1 300) 1 2 1 3 1 4 1
+    equal "$(ptrace sim compare --memory 2 --policies fifo,lru | awk 'END { print $4, $5, $6 }')" '305 304 -'
+}
+
 @test "every model answers with no options, in every format, also when nothing passes the filter" {
     ptrace import --from pages "$DATA/xz-misses.pages.zst"
     mapfile -t models < <(ptrace sim --help | sed -n '/The models:/,$s/^  \([a-z][^ ]*\) .*/\1/p')
@@ -146,6 +153,7 @@ refused() {
     string 1 2 3
     refused 2 "needs a model"
     refused 2 "does not know 'mru'" mru
+    refused 2 "takes its trace with -i" lru other.data
     refused 2 "not a size" lru --memory 0
     refused 2 "from 1 to 512" group-swap --group 513
     refused 2 "from -3 to 0" group-swap --group 4:-4

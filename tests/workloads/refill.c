@@ -1,4 +1,4 @@
-// Usage: refill munmap|brk|madvise ROUNDS
+// Usage: refill munmap|brk|madvise|mremap ROUNDS
 // Fills 2,000 pages from malloc, frees them, and does so again, in a way that makes glibc give the
 // memory back with that call.
 #include <pthread.h>
@@ -19,6 +19,15 @@ static __attribute__((noinline)) void fill_buffers(size_t size, int pages) {
         free(buffers[i]);
 }
 
+static __attribute__((noinline)) void fill_resized_buffer(void) {
+    char *buffer = malloc(ALWAYS_MAPPED);
+    for (int round = 0; round < rounds; round++) {
+        buffer = fill(realloc(buffer, ALWAYS_MAPPED), 1, (size_t)PAGES * PAGE);
+        buffer = fill(realloc(buffer, 1), 1, 1);
+    }
+    free(buffer);
+}
+
 static void *with_small_buffers(void *result) {
     for (int round = 0; round < rounds; round++)
         fill_buffers(SMALL_PAGES * PAGE, SMALL_PAGES);
@@ -36,6 +45,8 @@ int main(int argc, char **argv) {
                pthread_join(thread, NULL);
     if (!strcmp(argv[1], "brk"))
         with_small_buffers(NULL);
+    else if (!strcmp(argv[1], "mremap"))
+        fill_resized_buffer();
     else
         for (int round = 0; round < rounds; round++)
             fill_buffers(ALWAYS_MAPPED, PAGES);

@@ -53,7 +53,29 @@ static void mark_given_back(void *how, G_GNUC_UNUSED uint64_t first, uint32_t *c
             cells[i] = 0;
 }
 
+typedef struct {
+    Tables *tables;
+    Release run;
+} Releasing;
+
+static void note_releases(void *context, uint64_t first, uint32_t *cells, size_t count) {
+    Releasing *releasing = context;
+    Release *run = &releasing->run;
+    for (size_t i = 0; i < count; i += MAX(run->count, 1)) {
+        run->first = first + i;
+        run->count = 0;
+        while (run->count < MIN(count - i, MAX_RELEASE) && cells[i + run->count] & PAGE_PRIVATE)
+            run->count++;
+        if (run->count)
+            tables_add(releasing->tables, TABLE_RELEASES, run);
+    }
+}
+
 void give_back(Scene *scene, Tracee *process, uint64_t start, uint64_t end, GivenBack how) {
+    if (tables_info(scene->tables)->traits & TRAIT_ANON_REUSE)
+        page_array_visit(&process->pages, start >> scene->page_shift, end >> scene->page_shift,
+                         note_releases,
+                         &(Releasing){scene->tables, {process->row, .time = scene->now}});
     page_array_visit(&process->pages, start >> scene->page_shift, end >> scene->page_shift,
                      mark_given_back, &how);
 }
