@@ -18,6 +18,15 @@ count_in() {
     equal "$(count_in %/pages -i user.data)" "2000|1500"
 }
 
+@test "a thread waits while another might change the mappings, or the trace says what it missed" {
+    prepare references
+    local record=(ptrace run --level references --window 64 --interval 100s -- ./reuse loop pages 500 4)
+    "${record[@]}" stuck
+    contains "$(ptrace report)" "re-use was not seen meanwhile"
+    "${record[@]}" delayed
+    [[ $(ptrace report) == *"not seen meanwhile"* ]] || between "$(count_in %/pages | cut -d'|' -f2)" 1500 1510
+}
+
 @test "a loop within the window shows only at intervals" {
     prepare references
     ptrace run --level references --window 4096 --interval 100s -- ./reuse loop pages 50 1000

@@ -100,7 +100,7 @@ kill_while_blocked() {
     exec {to}>&"${COPROC[1]}" {from}<&"${COPROC[0]}"
     read -r PROGRAM <&"$from"
     echo 0 >&"$to" && read -r FIRST_ANSWER <&"$from"
-    eventually grep -q '^0 ' "/proc/$PROGRAM/syscall"
+    eventually grep -q '^State:.S' "/proc/$PROGRAM/status"
     [[ $1 == recorder ]] && victim=$recorder || victim=$(tracer_of "$PROGRAM")
     kill -KILL "$victim"
     eventually is_untraced "$PROGRAM"

@@ -5,21 +5,23 @@
 //   reuse phases MIB...             makes the first size resident, then loops over each of the rest
 //   reuse replay PAGES              writes to anonymous page N for each line N on stdin
 //   reuse serve FILE [HOW...]       reads page N for each line N on stdin, and answers "ok", or why
-//   a
-//                                   shared mapping cannot be made writable
+//                                   a shared mapping cannot be made writable
 //
 // HOW: `shared`, `writable` and `populate` are ways to map it; `moved` calls mremap; `closed`
-// closes the file; `busy` first makes many system calls; `child` and `thread` say who reads.
+// closes the file; `busy` first makes many system calls; `child` and `thread` say who reads; with
+// `delayed` another thread is inside clone for a moment, and with `stuck` to the end.
 #include <err.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
+#include <signal.h>
 #include <spawn.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -83,8 +85,26 @@ static __attribute__((noinline)) void *loop(void *unused) {
     return unused;
 }
 
+static volatile bool is_lingering;
+
+static int linger(void *microseconds) {
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    is_lingering = true;
+    return usleep((size_t)microseconds);
+}
+
+static void *stay_in_clone(void *microseconds) {
+    static char stack[16 * PAGE];
+    clone(linger, stack + sizeof stack, CLONE_VM | CLONE_VFORK, microseconds);
+    return NULL;
+}
+
 static void have_read(void *(*reader)(void *)) {
     pthread_t thread;
+    size_t delay = asked("stuck") ? 30000000 : asked("delayed") ? 50000 : 0;
+    if (delay && !pthread_create(&thread, NULL, stay_in_clone, (void *)delay))
+        while (!is_lingering)
+            continue;
     if (asked("thread") && !pthread_create(&thread, NULL, reader, NULL))
         pthread_join(thread, NULL);
     else if (asked("child") && fork())

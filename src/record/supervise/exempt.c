@@ -124,11 +124,6 @@ void exempt_after_exec(Thread *thread) {
         execute_again(thread, link);
 }
 
-static void park(Thread *thread) {
-    thread->parked = thread->session->has_parked = true;
-    thread_set_alarm(thread, clock_now() + PARKING_NS);
-}
-
 void exempt_before_ptrace(Thread *thread, const Call *call) {
     uint64_t request = call->arguments[0];
     Thread *target = session_thread(thread->session, (pid_t)call->arguments[1]);
@@ -137,14 +132,14 @@ void exempt_before_ptrace(Thread *thread, const Call *call) {
     } else if (target && target->pid != thread->pid &&
                (request == PTRACE_ATTACH || request == PTRACE_SEIZE)) {
         let_go(target, "a debugger attached to it");
-        park(thread);
+        thread_park(thread, PARKED_TO_DEBUG, PARKING_NS);
     }
 }
 
 void exempt_before_untraced_clone(Thread *thread) {
     let_go(thread, "it started a task that may debug it, as LeakSanitizer does");
     memory_unwatch(thread->memory);
-    park(thread);
+    thread_park(thread, PARKED_TO_DEBUG, PARKING_NS);
 }
 
 // Reads past the page cache, which belongs to the program's own paging. Free the result with

@@ -100,6 +100,9 @@ static void defer(Session *session, Waited waited) {
             WIFSTOPPED(g_array_index(session->deferred, Waited, i).status))
             g_array_remove_index(session->deferred, i);
     g_array_append_val(session->deferred, waited);
+    Thread *thread = session_thread(session, waited.tid);
+    if (thread)
+        thread->parked = NOT_PARKED;
 }
 
 // Waits for any thread, because the death of a leader is not reported until the others are reaped.

@@ -1,5 +1,7 @@
 #include "src/record/supervise/ranges.h"
 
+#include "decode/search.h"
+
 Range pages_holding(uint64_t address, uint64_t length) {
     uint64_t mask = page_bytes() - 1, limit = UINT64_MAX - mask;
     uint64_t end = address > limit || length > limit - address ? limit : address + length;
@@ -15,17 +17,9 @@ static Range at(const Ranges *ranges, unsigned index) {
 }
 
 static unsigned first_ending_after(const Ranges *ranges, uint64_t address) {
-    unsigned low = 0, high = ranges->len;
-    if (high && at(ranges, high - 1).end <= address)
-        return high;
-    while (low < high) {
-        unsigned middle = (low + high) / 2;
-        if (at(ranges, middle).end <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    if (ranges->len && at(ranges, ranges->len - 1).end <= address)
+        return ranges->len;
+    return FIRST_WHERE(index, 0, ranges->len, at(ranges, index).end > address);
 }
 
 void ranges_add(Ranges *ranges, Range range) {

@@ -4,7 +4,8 @@
 // other could make it false in two ways:
 //
 // - By changing the mappings. Threads that share memory stop at every system call, and are held
-//   there while we work. If one is inside such a call already, arming waits for its return.
+//   there while we work. If one is inside such a call already, arming waits for its return, and
+//   so does the thread whose window is full.
 // - By writing to a private mapping. Those are armed only while nothing else can write at all.
 //
 // Anonymous pages go to swap, which is safe at any time, or to the pager, which has its own rules.
@@ -20,6 +21,8 @@
 #include <linux/futex.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
+
+static const uint64_t PATIENCE = 500 * MILLISECOND; // with another thread's system call
 
 enum {
     CHECKS_PER_WINDOW = 8,  // at most; the window is overshot by that share
@@ -202,6 +205,7 @@ static void arm_if_due(Thread *thread, uint64_t faulted) {
         count_faults(thread, window);
         return;
     }
+    memory->waited_in_vain = false;
     g_auto(Pages) pages = find_pages(thread);
     uint64_t anonymous = ranges_page_count(pages.anonymous);
     uint64_t mapped =
@@ -236,6 +240,25 @@ void rearm_catch_up(Thread *thread) {
         arm_if_due(thread, 0);
 }
 
+// A thread that ran on would use its pages again unseen. A vfork's parent waits for the child, and
+// a thread that is to repeat a call is about to block.
+static bool should_wait(const Thread *thread) {
+    return !calls_leave_mappings_alone(thread) && !thread->memory->waited_in_vain &&
+           !thread->is_vfork_child && !thread->repeating;
+}
+
+void rearm_after_waiting(Thread *thread) {
+    if (thread->memory->state != MEMORY_WATCHED || thread->leaving)
+        return;
+    if (!calls_leave_mappings_alone(thread)) {
+        thread->memory->waited_in_vain = true;
+        notify_note(thread, NOTE_UNWATCHED,
+                    "had a thread in a long system call that might touch its mappings, and re-use "
+                    "was not seen meanwhile");
+    }
+    arm_if_due(thread, thread->faulted);
+}
+
 void rearm_on_doorbell(Thread *thread, const siginfo_t *signal) {
     Machine machine;
     for (BellKind kind = BELL_MINOR_FAULTS; kind <= BELL_CLOCK; kind++) {
@@ -243,6 +266,10 @@ void rearm_on_doorbell(Thread *thread, const siginfo_t *signal) {
             continue;
         thread->sp = machine_registers(&machine).sp;
         thread->memory->arming_due |= kind == BELL_CLOCK;
-        arm_if_due(thread, doorbell_fault_address(thread->bells[kind]));
+        thread->faulted = doorbell_fault_address(thread->bells[kind]);
+        if (should_wait(thread))
+            thread_park(thread, PARKED_TO_ARM, PATIENCE);
+        else
+            arm_if_due(thread, thread->faulted);
     }
 }

@@ -1,7 +1,9 @@
 #include "src/record/supervise/session.h"
 
+#include "src/record/supervise/calls.h"
 #include "src/record/supervise/notify.h"
 #include "src/record/supervise/pager.h"
+#include "src/record/supervise/rearm.h"
 #include "src/record/supervise/stops.h"
 #include "src/record/supervise/watch.h"
 
@@ -18,6 +20,47 @@ enum {
     STOPS_IN_A_TURN = 64,
     LEAVING_POLL_MS = 1,
 };
+
+static gboolean is_being_let_go(void *tid, void *value, void *unused) {
+    (void)tid, (void)unused;
+    const Thread *thread = value;
+    return thread->leaving && !thread->parked;
+}
+
+static bool may_unpark(const Thread *thread) {
+    if (thread->parked == PARKED_TO_ARM)
+        return thread->leaving || calls_leave_mappings_alone(thread);
+    return thread->parked && !g_hash_table_find(thread->session->threads, is_being_let_go, NULL);
+}
+
+static void unpark(Thread *thread) {
+    if (thread->parked == PARKED_TO_ARM)
+        rearm_after_waiting(thread);
+    thread->parked = NOT_PARKED;
+    stops_resume(thread, 0);
+}
+
+static void handle_alarms(Session *session) {
+    uint64_t now = clock_now();
+    if (!session->alarm || (now < session->alarm && !session->has_parked))
+        return;
+
+    g_autoptr(GPtrArray) threads = session_threads(session);
+    session->alarm = 0;
+    session->has_parked = false;
+    for (unsigned i = 0; i < threads->len; i++) {
+        Thread *thread = threads->pdata[i];
+        bool is_due = thread->alarm && (thread->alarm <= now || may_unpark(thread));
+        thread_set_alarm(thread, is_due ? 0 : thread->alarm);
+        if (!is_due) {
+            session->has_parked |= thread->parked != NOT_PARKED;
+        } else if (thread->parked) {
+            unpark(thread);
+        } else {
+            thread_interrupt(thread);
+        }
+    }
+}
 
 // To wait for any thread, the kernel walks them all, so the likeliest is asked first.
 static pid_t next_stop(Session *session, int *status) {
@@ -39,37 +82,10 @@ static bool handle_stops(Session *session) {
             return false;
         }
         stops_handle(session, waited);
+        if (session->has_parked)
+            handle_alarms(session);
     }
     return true;
-}
-
-static gboolean is_being_let_go(void *tid, void *value, void *unused) {
-    (void)tid, (void)unused;
-    const Thread *thread = value;
-    return thread->leaving && !thread->parked;
-}
-
-static void handle_alarms(Session *session) {
-    uint64_t now = clock_now();
-    if (!session->alarm || (now < session->alarm && !session->has_parked))
-        return;
-    bool all_gone = !g_hash_table_find(session->threads, is_being_let_go, NULL);
-    g_autoptr(GPtrArray) threads = session_threads(session);
-    session->alarm = 0;
-    session->has_parked = false;
-    for (unsigned i = 0; i < threads->len; i++) {
-        Thread *thread = threads->pdata[i];
-        bool is_due = thread->alarm && (thread->alarm <= now || (thread->parked && all_gone));
-        thread_set_alarm(thread, is_due ? 0 : thread->alarm);
-        if (!is_due) {
-            session->has_parked |= thread->parked;
-        } else if (thread->parked) {
-            thread->parked = false;
-            stops_resume(thread, 0);
-        } else {
-            thread_interrupt(thread);
-        }
-    }
 }
 
 static int milliseconds_to_alarm(const Session *session, int most) {

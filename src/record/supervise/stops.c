@@ -238,6 +238,7 @@ static void on_clone(Thread *parent) {
     Memory *memory = asked.flags & CLONE_VM ? parent->memory : memory_forked(parent->memory);
     Thread *child = thread_new(memory, is_thread ? parent->pid : (pid_t)tid, tid);
     child->leaving |= parent->leaving;
+    child->is_vfork_child = asked.flags & CLONE_VFORK;
     child->dies_with_us = parent->dies_with_us;
     child->clear_tid = asked.flags & CLONE_CHILD_CLEARTID ? asked.child_tid : 0;
     child->credit = is_thread ? CREDIT_FOR_THREAD : CREDIT_AT_FORK;

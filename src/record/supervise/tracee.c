@@ -153,6 +153,12 @@ void thread_set_alarm(Thread *thread, uint64_t time) {
         thread->session->alarm = time;
 }
 
+void thread_park(Thread *thread, Parking reason, uint64_t patience) {
+    thread->parked = reason;
+    thread->session->has_parked = true;
+    thread_set_alarm(thread, clock_now() + patience);
+}
+
 void thread_set_dies_with_us(Thread *thread, bool dies) {
     if (dies != thread->dies_with_us)
         ptrace(PTRACE_SETOPTIONS, thread->tid, NULL,

@@ -94,11 +94,18 @@ typedef struct {
     bool pager_refused;
     bool has_io_uring;
     bool arming_due, sharing_due; // as soon as it is safe
+    bool waited_in_vain;          // for that, and it has not been safe since
     bool debugger_checked, is_debugger;
     unsigned hidden_threads; // how many run without system-call stops
 } Memory;
 
 typedef struct Remainder Remainder;
+
+typedef enum {
+    NOT_PARKED,
+    PARKED_TO_DEBUG, // until others have been detached
+    PARKED_TO_ARM,   // until others have returned from their calls
+} Parking;
 
 struct Thread {
     Session *session;
@@ -112,8 +119,8 @@ struct Thread {
     bool just_execed; // until execve has returned
     bool interrupted; // by us, since its latest stop
     bool job_stopped;
-    bool leaving;       // to be detached at its next stop
-    bool parked;        // left stopped until others have been detached
+    bool leaving; // to be detached at its next stop
+    bool is_vfork_child;
     bool dies_with_us;  // PTRACE_O_EXITKILL
     bool cannot_ring;   // no doorbell could be had for its mapping calls
     bool counts_faults; // it has been given the doorbells of level `references`
@@ -124,6 +131,8 @@ struct Thread {
     uint64_t clear_tid; // what the kernel writes to when it exits
     uint64_t alarm;     // when it needs attention even if it has not stopped, or 0
     Remainder *remainder;
+    Parking parked;
+    uint64_t faulted; // the address that rang its doorbell, if that was a fault
 
     int credit; // system calls that it may still be stopped for
     uint64_t credited_at;
@@ -159,6 +168,8 @@ void thread_free(Thread *thread);
 void thread_interrupt(Thread *thread);
 void thread_close_bells(Thread *thread);
 void thread_set_alarm(Thread *thread, uint64_t time);
+// Leaves the thread in its present stop, for that many nanoseconds at most.
+void thread_park(Thread *thread, Parking reason, uint64_t patience);
 // The thread must be stopped.
 void thread_set_dies_with_us(Thread *thread, bool dies);
 // Has every thread of the process detached at its next stop, and brings that stop about.
