@@ -11,12 +11,21 @@
 static const int relayed[] = {SIGCHLD, SIGINT,  SIGQUIT, SIGTERM, SIGHUP,  SIGUSR1, SIGUSR2,
                               SIGALRM, SIGTSTP, SIGTTIN, SIGTTOU, SIGPIPE, 0};
 
-int child_signals(void) {
-    return take_signals(relayed);
-}
-
 static bool is_job_stop(int signal) {
     return signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU;
+}
+
+void child_hold_signals(void) {
+    sigset_t held;
+    sigemptyset(&held);
+    for (const int *signal = relayed; *signal; signal++)
+        if (!is_job_stop(*signal))
+            sigaddset(&held, *signal);
+    sigprocmask(SIG_BLOCK, &held, NULL);
+}
+
+int child_signals(void) {
+    return take_signals(relayed);
 }
 
 // The shell waits for us, not for the program, so we stop when the program has.

@@ -71,11 +71,11 @@ static int run(const Invocation *invocation, GError **error) {
     if ((follows_calls && !preload_hooks(recorder_step_pool(recorder), error)) ||
         !launch_prepare(&launch, argv, recorder_tracer(recorder), error))
         return STATUS_OWN_FAILURE;
-    int signals = child_signals();
     if (!recorder_attach(recorder, launch.pid, -1, ATTACH_BEFORE_EXEC, error)) {
         launch_abandon(&launch);
         return STATUS_OWN_FAILURE;
     }
+    child_hold_signals();
     recording_warn(recorder);
     // Without a listener, only marks and up-to-the-moment listings are lost.
     int listener = session_listen(NULL), failure = launch_release(&launch, error);
@@ -84,6 +84,7 @@ static int run(const Invocation *invocation, GError **error) {
         return failure;
     }
 
+    int signals = child_signals();
     Child child = {launch.pid};
     if (record_to_end(recorder, &child, signals, listener, error)) {
         g_autofree char *words = recording_last_words(recorder);

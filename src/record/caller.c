@@ -26,8 +26,14 @@ static bool runs_only_us(pid_t shell) {
     return false;
 }
 
+// An orphan passes to a process that has nothing to do with it, in another session as a rule.
+static pid_t own_parent_of(pid_t pid) {
+    pid_t parent = (pid_t)proc_status_number(pid, "PPid");
+    return parent > 0 && (getsid(pid) == pid || getsid(pid) == getsid(parent)) ? parent : 0;
+}
+
 pid_t find_caller(GError **error) {
-    for (pid_t pid = getppid(); pid > 0; pid = (pid_t)proc_status_number(pid, "PPid")) {
+    for (pid_t pid = own_parent_of(getpid()); pid; pid = own_parent_of(pid)) {
         g_autofree char *name = proc_name(pid);
         bool is_shell = g_strv_contains(shells, name);
         if (g_strv_contains(supervisors, name) || (pid == 1 && !is_shell))

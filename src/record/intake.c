@@ -3,6 +3,7 @@
 #include "src/record/clock.h"
 
 #include <sched.h>
+#include <signal.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 #include <sys/resource.h>
@@ -138,8 +139,13 @@ static void *collect(void *argument) {
     }
 }
 
+// The thread takes no signal, so that the recorder's own can block them for the whole process.
 void intake_start(Intake *intake) {
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
     intake->thread = g_thread_new("ptrace-collect", collect, intake);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
 void intake_catch_up(Intake *intake) {

@@ -46,8 +46,10 @@ bool launch_prepare(Launch *launch, char *const *argv, pid_t tracer, GError **er
 
 int launch_release(Launch *launch, GError **error) {
     int cause = 0;
-    send(launch->socket, &cause, sizeof cause, MSG_NOSIGNAL);
-    TEMP_FAILURE_RETRY(recv(launch->socket, &cause, sizeof cause, 0));
+    if (send(launch->socket, &cause, sizeof cause, MSG_NOSIGNAL) < 0)
+        cause = EINTR; // it was killed as it waited
+    else
+        TEMP_FAILURE_RETRY(recv(launch->socket, &cause, sizeof cause, 0));
     if (!cause) {
         close(launch->socket);
         return 0;

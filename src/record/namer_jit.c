@@ -49,16 +49,13 @@ static long innermost_pid(pid_t pid) {
 }
 
 static int64_t birth_time(pid_t pid, int64_t otherwise) {
-    enum { FIELDS_AFTER_NAME = 20 };
-    g_autofree char *line = proc_read(pid, "stat", NULL);
-    const char *field = line ? strrchr(line, ')') : NULL;
-    for (int i = 0; field && i < FIELDS_AFTER_NAME; i++)
-        field = strchr(field + 1, ' ');
+    enum { STAT_START_TIME = 22 };
+    int64_t ticks = (int64_t)proc_stat_number(pid, STAT_START_TIME);
     struct timespec uptime;
-    if (!field || clock_gettime(CLOCK_BOOTTIME, &uptime))
+    if (!ticks || clock_gettime(CLOCK_BOOTTIME, &uptime))
         return otherwise;
     return g_get_real_time() - uptime.tv_sec * G_USEC_PER_SEC - uptime.tv_nsec / 1000 +
-           strtoll(field, NULL, 10) * G_USEC_PER_SEC / sysconf(_SC_CLK_TCK);
+           ticks * G_USEC_PER_SEC / sysconf(_SC_CLK_TCK);
 }
 
 // A process that has ended already is taken to have been like us.

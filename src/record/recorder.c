@@ -2,6 +2,7 @@
 #include "src/record/clock.h"
 #include "src/record/evict.h"
 #include "src/record/members.h"
+#include "src/record/proc.h"
 #include "src/record/recorder_state.h"
 
 #include <unistd.h>
@@ -117,6 +118,22 @@ static void connect_sources(Recorder *recorder) {
     scene_advise(recorder->scene, recorder->sources.faults);
 }
 
+// A thread inherits the events that its creator has at that moment, and cannot be asked which.
+static bool open_sources(Recorder *recorder, const Target *target, GError **error) {
+    g_autoptr(GArray) before = proc_threads(target->pid);
+    if (!sources_open(&recorder->sources, target, recorder->options.source, error))
+        return false;
+    g_autoptr(GArray) after = proc_threads(target->pid);
+    // They are listed in the order of their birth.
+    bool has_new = after->len;
+    for (unsigned i = 0; has_new && i < before->len; i++)
+        has_new = g_array_index(before, pid_t, i) != g_array_index(after, pid_t, after->len - 1);
+    if (has_new && !(recorder->sources.traits & TRAIT_SWEEPS_ONLY))
+        scene_note(recorder->scene, NOTE_UNWATCHED, 0,
+                   "Threads that began while ptrace was attaching may be missing");
+    return true;
+}
+
 // At its first fault it may be too late: a process that ends soon after is gone from /proc.
 static void adopt_members(Scene *scene, int cgroup) {
     g_autoptr(GArray) members = members_of(cgroup);
@@ -137,8 +154,7 @@ bool recorder_attach(Recorder *recorder, pid_t pid, int cgroup, AttachMode mode,
                      recorder->options.stacks,
                      recorder->options.tick_period,
                      recorder->steps};
-    if (!set_scene(recorder, error) ||
-        !sources_open(&recorder->sources, &target, recorder->options.source, error))
+    if (!set_scene(recorder, error) || !open_sources(recorder, &target, error))
         return false;
     connect_sources(recorder);
 

@@ -23,8 +23,10 @@ PROGRAM = os.environ["WORKLOADS"] + "/torture 1 60"
 
 def start(script: str) -> None:
     with open("../output", "w") as output, open("../messages", "w") as messages:
-        os.posix_spawnp("bash", ["bash", "-c", script + "; true"], os.environ, file_actions=[
-            (os.POSIX_SPAWN_DUP2, output.fileno(), 1), (os.POSIX_SPAWN_DUP2, messages.fileno(), 2)])
+        streams = [(os.POSIX_SPAWN_DUP2, output.fileno(), 1),
+                   (os.POSIX_SPAWN_DUP2, messages.fileno(), 2)]
+        os.posix_spawnp("bash", ["bash", "-c", script + "; true"], os.environ,
+                        file_actions=streams, setsid=True)
 
 
 def time_of(script: str) -> float:
@@ -40,7 +42,8 @@ def contents(path: str) -> bytes:
 
 
 def is_whole(path: str) -> bool:
-    summary = subprocess.check_output(["ptrace", "report", "summary", "--format=json", "-i", path])
+    summary = subprocess.check_output(["ptrace", "report", "summary", "--format=json", "-i", path],
+                                      stderr=subprocess.DEVNULL)
     return str(json.loads(summary)["trace"]["state"]) == "whole"
 
 

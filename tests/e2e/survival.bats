@@ -37,6 +37,12 @@ for command in "run -- true", "run --level touches -- true", "doctor":
     assert not family.descendants(), command'
 }
 
+@test "an on whose shell has died does not trace whoever adopted it" {
+    # shellcheck disable=SC2016
+    all_ends 'setsid bash -c "(while kill -0 \$\$; do sleep 0.02; done; exec ptrace on) 2>said &"'
+    contains "$(cat said)" "no shell called"
+}
+
 @test "a recorder whose runtime folder is removed completes its trace and ends" {
     needs faults
     # shellcheck disable=SC2016

@@ -70,6 +70,16 @@ family.until(is_stopped, "cat runs on")
 suspend_and_resume()
 interrupt()
 
+# Ctrl-Z comes before the command has started, while ptrace waits for ldd.
+with open("ldd", "w") as ldd:
+    ldd.write("#!/bin/sh\nkill -TSTP 0\n")
+os.chmod("ldd", 0o755)
+press(f"cp /bin/cat .; PATH=$PWD:$PATH ptrace run -o run.data --cold {options} -- ./cat -T\n")
+expect("Stopped")
+press("fg\n")
+converse()
+interrupt()
+
 press(f"ptrace on -o on.data {options}; cat -T\n")
 converse()
 suspend_and_resume()
