@@ -1,7 +1,9 @@
 # shellcheck shell=bash
 # Every command that reads a trace, in each format and under a filter, on traces of growing size.
-# SIZES lists the records (default "1000000 10000000"; add 100000000 for the largest). ONLY is a
-# regular expression that picks commands, and TRACES a folder that keeps the traces between runs.
+#   SIZES   their records (default "1000000 10000000"; add 100000000 for the largest)
+#   KINDS   "recorded", "imported" or, by default, both
+#   ONLY    a regular expression that picks commands
+#   TRACES  a folder that keeps the traces between runs
 read -ra SIZES <<<"${SIZES:-1000000 10000000}"
 TRACES=${TRACES:-$PWD}
 SMALL_TARGET_MS=50
@@ -41,6 +43,8 @@ list_commands() {
         done
     done
     variants ptrace diff TRACE TRACE
+    echo "ptrace import --from pages TRACE.pages -o copy"
+    echo "ptrace pages TRACE"
     echo "ptrace runs TRACE"
     echo "list_records summary TRACE"
 }
@@ -75,6 +79,7 @@ measure() {
 time_small() {
     local command seconds
     ptrace run -o small --level references --stacks full -- true 2>/dev/null
+    ptrace export --to pages -i small -o small.pages 2>/dev/null
     for command in "${commands[@]}"; do
         measure "$command" small >/dev/null || continue
         seconds=$(medians "${command//TRACE/small}")
@@ -85,9 +90,11 @@ time_small() {
 }
 
 time_large() {
-    local kind=$1 size command figures
+    local kind=$1 size trace command figures
     for size in "${SIZES[@]}"; do
-        [[ -e $TRACES/$kind-$size ]] || "make_$kind" "$TRACES/$kind-$size" "$size" &>/dev/null
+        trace=$TRACES/$kind-$size
+        [[ -e $trace ]] || "make_$kind" "$trace" "$size" &>/dev/null
+        [[ -e $trace.pages ]] || ptrace export --to pages -i "$trace" -o "$trace.pages" 2>/dev/null
     done
     printf '\n%-58s CPU seconds and peak MiB at %s records\n' "$kind" "${SIZES[*]}"
     for command in "${commands[@]}"; do
@@ -113,5 +120,6 @@ time_large() {
 PATH=$WORKLOADS:$PATH
 mapfile -t commands < <(list_commands | grep -E -- "${ONLY:-.}")
 time_small
-time_large recorded
-time_large imported
+for kind in ${KINDS:-recorded imported}; do
+    time_large "$kind"
+done

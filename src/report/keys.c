@@ -1,5 +1,6 @@
 #include "src/report/keys.h"
 
+#include "decode/search.h"
 #include "src/report/describe.h"
 
 #include <string.h>
@@ -15,15 +16,9 @@
 
 // The latest mark at or before the time.
 static StringId mark_at(const Tables *tables, uint64_t time) {
-    uint32_t low = 0, high = tables_count(tables, TABLE_MARKS) - 1;
-    while (low < high) {
-        uint32_t middle = high - (high - low) / 2;
-        if (tables_mark(tables, middle)->time <= time)
-            low = middle;
-        else
-            high = middle - 1;
-    }
-    return tables_mark(tables, low)->name;
+    size_t later =
+        FIRST_WHERE(id, 1, tables_count(tables, TABLE_MARKS), tables_mark(tables, id)->time > time);
+    return tables_mark(tables, later - 1)->name;
 }
 
 VALUE(event, flags_event(batch->flags[i]))

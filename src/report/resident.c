@@ -1,5 +1,7 @@
 #include "src/report/resident.h"
 
+#include "sim/pages.h"
+
 struct Resident {
     const Tables *tables;
     uint32_t *holders; // by page: 1 + the process whose end frees it (0 for a file's), or 0 if gone
@@ -60,6 +62,7 @@ static void release_before(Resident *resident, uint64_t time) {
 void resident_add(Resident *resident, const Batch *batch, uint32_t i) {
     const Tables *tables = resident->tables;
     uint32_t page = batch->page[i], flags = batch->flags[i];
+    LOOK_AHEAD(resident->holders, batch->page, i, batch->count);
     release_before(resident, batch->time[i]);
     if (flags_event(flags) == EVENT_OUT)
         drop(resident, page);

@@ -1,5 +1,7 @@
 #include "src/fix/order/layout.h"
 
+#include "decode/search.h"
+
 #include "decode/idmap.h"
 
 #include <unistd.h>
@@ -27,16 +29,9 @@ static GHashTable *entries_by_name(const Binary *binary) {
 
 // Patience sorting: `ends[n]` is the lowest entry that ends a rising sequence of n + 1.
 static void extend_sequences(GArray *ends, uint32_t entry) {
-    unsigned low = 0, high = ends->len;
-    while (low < high) {
-        unsigned middle = low + (high - low) / 2;
-        if (g_array_index(ends, uint32_t, middle) < entry)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    g_array_set_size(ends, MAX(ends->len, low + 1));
-    g_array_index(ends, uint32_t, low) = entry;
+    size_t at = FIRST_WHERE(i, 0, ends->len, g_array_index(ends, uint32_t, i) >= entry);
+    g_array_set_size(ends, MAX(ends->len, at + 1));
+    g_array_index(ends, uint32_t, at) = entry;
 }
 
 static void count_pages(Layout *layout, const Binary *binary, const bool *is_listed) {
