@@ -29,7 +29,7 @@ ways_to_run() {
 
 variants() {
     echo "$*"
-    choices "$2" --format '' | sed -n "s|^\(csv\|json\)$|$* --format &|p"
+    choices "$2" --format '' | awk -v command="$*" '/^(csv|json)$/ { print command, "--format", $0 }'
     [[ -z $(choices "$2" --region) ]] || echo "$* $FILTER"
 }
 
