@@ -83,16 +83,10 @@ void cell_address(Table *table, uint64_t address) {
 }
 
 void cell_real(Table *table, double real, int places) {
-    char word[32];
-    if (!isfinite(real)) {
-        cell_none(table);
-        return;
-    }
-    if (fabs(real) >= 1e15)
-        snprintf(word, sizeof word, "%g", real);
+    if (isfinite(real))
+        put_word(table, pretty_real(real, is_text(table) ? places : 6).text);
     else
-        snprintf(word, sizeof word, "%.*f", is_text(table) ? places : 6, real);
-    put_word(table, word);
+        cell_none(table);
 }
 
 void cell_share(Table *table, double share) {

@@ -1,5 +1,7 @@
 #include "src/base/number.h"
 
+#include <glib.h>
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -67,8 +69,27 @@ Pretty pretty_duration(uint64_t nanoseconds) {
     return nanoseconds ? in_units((double)nanoseconds, 1000, units) : (Pretty){"0"};
 }
 
+// printf is slow, and is needed only where scaling might have rounded across a half.
+Pretty pretty_real(double real, unsigned places) {
+    static const unsigned scales[] = {1, 10, 100, 1000, 10000, 100000, 1000000};
+    Pretty pretty = {0};
+    double scaled = real * scales[places];
+    uint64_t rounded = scaled >= 0 && scaled < 1e9 ? (uint64_t)(scaled + 0.5) : 0;
+    if (fabs(real) >= 1e15) {
+        snprintf(pretty.text, sizeof pretty.text, "%g", real);
+    } else if (signbit(real) || !(fabs(scaled - (double)rounded) < 0.4999)) {
+        snprintf(pretty.text, sizeof pretty.text, "%.*f", (int)places, real);
+    } else {
+        unsigned length = decimal_length(rounded / scales[places]);
+        write_decimal(pretty.text, length, rounded / scales[places]);
+        pretty.text[length] = places ? '.' : 0;
+        write_decimal(pretty.text + length + 1, places, rounded % scales[places]);
+    }
+    return pretty;
+}
+
 Pretty pretty_share(double share) {
-    Pretty pretty;
-    snprintf(pretty.text, sizeof pretty.text, "%.1f%%", share * 100);
+    Pretty pretty = pretty_real(share * 100, 1);
+    g_strlcat(pretty.text, "%", sizeof pretty.text);
     return pretty;
 }

@@ -9,10 +9,11 @@ typedef struct {
     char text[32];
 } Pretty;
 
-Pretty pretty_count(uint64_t count);          // 1,234,567
-Pretty pretty_bytes(uint64_t bytes);          // 1.50 MiB
-Pretty pretty_duration(uint64_t nanoseconds); // 12.3 ms
-Pretty pretty_share(double share);            // 12.3%
+Pretty pretty_count(uint64_t count);              // 1,234,567
+Pretty pretty_bytes(uint64_t bytes);              // 1.50 MiB
+Pretty pretty_duration(uint64_t nanoseconds);     // 12.3 ms
+Pretty pretty_real(double real, unsigned places); // 1.25, with 6 places at most
+Pretty pretty_share(double share);                // 12.3%
 
 // Zero where the whole is.
 static inline double share_of(double part, double whole) {

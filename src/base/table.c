@@ -1,42 +1,19 @@
 #include "src/base/table.h"
 
 #include "src/base/escape.h"
+#include "src/base/table_layout.h"
 
 #include <string.h>
 
-enum {
-    CHUNK = 32, // labels are copied in whole chunks, so they and the buffer have this much slack
-    GUTTER = 2,
-    NARROWEST_NAME = 12,
-    WIDEST_NAME = 60, // off a terminal, a longer name is kept whole and pushes its row aside
-    ROWS_TO_FIT = 1000,
-};
+enum { ROWS_TO_FIT = 1000 };
 
 typedef enum { SHAPE_FITTED, SHAPE_STREAM, SHAPE_SINGLE } Shape;
-
-// How one column's cells are written.
-typedef struct {
-    Label *lead_in; // in CSV and JSON: what stands before each cell
-    Label *title;   // in text, as is the rest
-    Cut cut;
-    bool left;
-    unsigned width, least_width;
-    unsigned limit; // on a terminal, wider cells are shortened
-    unsigned end;   // of its cells on the line
-} Slot;
-
-struct Label {
-    unsigned length, width;
-    bool is_line; // an interjection among held cells
-    char text[];
-};
 
 struct Table {
     Output *output;
     Shape shape;
-    Slot *slots, *slots_end, *next;
-    const Slot *last_shown; // on a terminal: its cells get what room is left on the line
-    unsigned gutter;
+    TableLayout layout;
+    Slot *next;
     unsigned cursor; // the width of the line so far
     uint64_t rows;
     GPtrArray *held; // in text: the cells so far, as Labels, until the columns are fitted
@@ -44,38 +21,13 @@ struct Table {
         size_t start, end; // in the output's buffer; `end` is 0 unless it is still there
         unsigned cursor;
     } last_rest; // the last row, from where table_ditto() was called
-    char discarded[2 * CHUNK];
+    char discarded[2 * LABEL_CHUNK];
 };
-
-static Label *blank_label(size_t length, unsigned width) {
-    Label *label = g_malloc0(sizeof(Label) + length + CHUNK);
-    label->length = length;
-    label->width = width;
-    return label;
-}
-
-static Label *label_of(const char *text, size_t length, unsigned width) {
-    Label *label = blank_label(length, width);
-    memcpy(label->text, text, length);
-    return label;
-}
-
-Label *label_new(const Output *output, const char *text) {
-    g_autoptr(GString) escaped = g_string_new(NULL);
-    unsigned width = 0;
-    if (output->format == FORMAT_CSV)
-        escape_for_csv(escaped, text);
-    else if (output->format == FORMAT_JSON)
-        escape_for_json(escaped, text);
-    else
-        width = escape_for_terminal(escaped, text);
-    return label_of(escaped->str, escaped->len, width);
-}
 
 static inline char *make_room(GString *buffer, size_t length) {
     size_t used = buffer->len;
-    if (G_UNLIKELY(used + length + CHUNK >= buffer->allocated_len)) {
-        g_string_set_size(buffer, used + length + CHUNK);
+    if (G_UNLIKELY(used + length + LABEL_CHUNK >= buffer->allocated_len)) {
+        g_string_set_size(buffer, used + length + LABEL_CHUNK);
         buffer->len = used;
     }
     return buffer->str + used;
@@ -85,14 +37,14 @@ static inline char *make_room(GString *buffer, size_t length) {
 static inline char *copy(char *to, const char *from, size_t length) {
     size_t done = 0;
     do
-        memcpy(to + done, from + done, CHUNK);
-    while ((done += CHUNK) < length);
+        memcpy(to + done, from + done, LABEL_CHUNK);
+    while ((done += LABEL_CHUNK) < length);
     return to + length;
 }
 
 static inline char *pad(char *to, size_t length) {
-    memset(to, ' ', CHUNK);
-    if (G_UNLIKELY(length > CHUNK))
+    memset(to, ' ', LABEL_CHUNK);
+    if (G_UNLIKELY(length > LABEL_CHUNK))
         memset(to, ' ', length);
     return to + length;
 }
@@ -103,7 +55,7 @@ static inline char *open_aligned(Table *table, const Slot *slot, size_t length, 
         return table->discarded;
     GString *buffer = table->output->buffer;
     int start = (int)slot->end - (int)(slot->left ? slot->width : width);
-    int spaces = MAX(start - (int)table->cursor, table->cursor ? (int)table->gutter : 0);
+    int spaces = MAX(start - (int)table->cursor, table->cursor ? (int)table->layout.gutter : 0);
     char *to = make_room(buffer, spaces + length);
     buffer->len += spaces + length;
     table->cursor += spaces + width;
@@ -117,27 +69,16 @@ static inline char *open_separated(Table *table, const Label *lead_in, size_t le
     return copy(to, lead_in->text, lead_in->length);
 }
 
-// A path loses its folders before its last part.
-static unsigned head_width(const Slot *slot, const char *text, unsigned limit) {
-    if (slot->cut == CUT_END)
-        return limit;
-    return *text == '/' ? limit - MIN(limit, strlen(strrchr(text, '/'))) : limit / 2;
-}
-
 static void write_shortened(Table *table, const Slot *slot, const Label *label, unsigned limit) {
-    g_autoptr(GString) text = g_string_new(label->text);
-    shorten_to_width(text, limit, head_width(slot, label->text, limit));
+    g_autoptr(GString) text = slot_shorten(slot, label->text, limit);
     memcpy(open_aligned(table, slot, text->len, terminal_width(text->str, text->len)), text->str,
            text->len);
 }
 
-static unsigned room_left(const Table *table, const Slot *slot) {
-    unsigned start = MAX(slot->end - slot->width, table->cursor + table->gutter);
-    return MAX(table->output->width, start + NARROWEST_NAME) - start;
-}
-
 static inline void write_label(Table *table, const Slot *slot, const Label *label) {
-    unsigned limit = slot == table->last_shown && slot->left ? room_left(table, slot) : slot->limit;
+    unsigned limit = slot == table->layout.last_shown && slot->left
+                         ? table_layout_room_left(&table->layout, table->cursor)
+                         : slot->limit;
     if (G_UNLIKELY(limit && label->width > limit))
         write_shortened(table, slot, label, limit);
     else
@@ -149,54 +90,12 @@ static void end_line(Table *table) {
     table->cursor = 0;
 }
 
-static unsigned line_width(const Table *table) {
-    unsigned total = 0;
-    for (const Slot *slot = table->slots; slot < table->slots_end; slot++)
-        total += slot->title ? slot->width + table->gutter : 0;
-    return total - table->gutter;
-}
-
-// Takes from the widest column of names, and then from the gutters.
-static void fit_to_terminal(Table *table) {
-    while (line_width(table) > table->output->width) {
-        Slot *widest = NULL;
-        for (Slot *slot = table->slots; slot < table->slots_end; slot++)
-            if (slot->left && slot->width > slot->least_width &&
-                (!widest || slot->width > widest->width))
-                widest = slot;
-        if (!widest) {
-            table->gutter = 1;
-            break;
-        }
-        widest->width--;
-    }
-    for (Slot *slot = table->slots; slot < table->slots_end; slot++) {
-        slot->limit =
-            slot->left && slot->cut != CUT_NEVER ? MAX(slot->width, slot->least_width) : 0;
-        table->last_shown = slot->title ? slot : table->last_shown;
-    }
-}
-
-static void place_slots(Table *table) {
-    if (table->output->width)
-        fit_to_terminal(table);
-    unsigned start = 0;
-    for (Slot *slot = table->slots; slot < table->slots_end; slot++) {
-        if (!slot->title)
-            continue;
-        if (!table->output->width)
-            slot->width = MIN(slot->width, WIDEST_NAME);
-        slot->end = start + slot->width;
-        start = slot->end + table->gutter;
-    }
-}
-
 // Fits the columns, and writes the titles and the rows that waited for that.
 static void release_rows(Table *table) {
     g_autoptr(GPtrArray) held = g_steal_pointer(&table->held);
-    place_slots(table);
+    table_layout_place(&table->layout);
     output_begin_text(table->output);
-    for (const Slot *slot = table->slots; slot < table->slots_end; slot++)
+    for (const Slot *slot = table->layout.slots; slot < table->layout.end; slot++)
         if (slot->title)
             write_label(table, slot, slot->title);
     end_line(table);
@@ -207,7 +106,7 @@ static void release_rows(Table *table) {
             at++;
             continue;
         }
-        for (const Slot *slot = table->slots; slot < table->slots_end; slot++)
+        for (const Slot *slot = table->layout.slots; slot < table->layout.end; slot++)
             if (slot->title)
                 write_label(table, slot, held->pdata[at++]);
     }
@@ -216,12 +115,12 @@ static void release_rows(Table *table) {
 static void release_single_row(Table *table) {
     g_autoptr(GPtrArray) held = g_steal_pointer(&table->held);
     Slot titles = {.left = true}, values = {.left = true};
-    for (const Slot *slot = table->slots; slot < table->slots_end; slot++)
+    for (const Slot *slot = table->layout.slots; slot < table->layout.end; slot++)
         titles.end = titles.width = MAX(titles.width, slot->title ? slot->title->width : 0);
     values.end = titles.end + GUTTER;
     output_begin_text(table->output);
     unsigned at = 0;
-    for (const Slot *slot = table->slots; slot < table->slots_end; slot++) {
+    for (const Slot *slot = table->layout.slots; slot < table->layout.end; slot++) {
         if (!slot->title)
             continue;
         write_label(table, &titles, slot->title);
@@ -237,7 +136,7 @@ static void end_row(Table *table) {
     table->last_rest.end = is_full || table->held ? 0 : output->buffer->len;
     if (is_full)
         output_flush(output);
-    table->next = table->slots;
+    table->next = table->layout.slots;
     table->rows++;
     if (output->format == FORMAT_JSON)
         g_string_append_len(output->buffer, "},\n", 3);
@@ -248,7 +147,7 @@ static void end_row(Table *table) {
 }
 
 static char *hold(Table *table, size_t length, unsigned width) {
-    Label *label = blank_label(length, width);
+    Label *label = label_blank(length, width);
     g_ptr_array_add(table->held, label);
     table->next->width = MAX(table->next->width, width);
     return label->text;
@@ -264,7 +163,7 @@ char *table_open_cell(Table *table, unsigned length) {
 }
 
 void table_close_cell(Table *table) {
-    if (++table->next == table->slots_end)
+    if (++table->next == table->layout.end)
         end_row(table);
 }
 
@@ -323,19 +222,6 @@ void table_flush(Table *table) {
     g_string_append(buffer, waits ? ",\n" : "");
 }
 
-static void begin_text(Table *table, const TableColumn *column) {
-    for (Slot *slot = table->slots; slot < table->slots_end; slot++, column++) {
-        if (!column->title)
-            continue;
-        slot->title = label_new(table->output, column->title);
-        slot->left = column->width < 0;
-        slot->cut = column->cut;
-        slot->width = MAX((unsigned)ABS(column->width), slot->title->width);
-        slot->least_width = column->width ? slot->width : MAX(slot->width, NARROWEST_NAME);
-    }
-    table->held = g_ptr_array_new_with_free_func(g_free);
-}
-
 static void begin_data(Table *table, const char *name, const TableColumn *column) {
     GString *buffer = table->output->buffer;
     bool json = table->output->format == FORMAT_JSON;
@@ -345,7 +231,7 @@ static void begin_data(Table *table, const char *name, const TableColumn *column
     else if (table->output->tables > 1)
         return;
     const char *separator = json ? "{" : "";
-    for (Slot *slot = table->slots; slot < table->slots_end; slot++, column++) {
+    for (Slot *slot = table->layout.slots; slot < table->layout.end; slot++, column++) {
         if (!column->name)
             continue;
         g_autofree char *lead_in =
@@ -365,12 +251,14 @@ static Table *begin(Output *output, const char *name, const TableColumn *columns
         count++;
     Table *table = g_new(Table, 1);
     Slot *slots = g_new0(Slot, count);
-    *table = (Table){output, shape, slots, slots + count, slots, .gutter = GUTTER};
+    *table = (Table){output, shape, {slots, slots + count}, slots};
     output->tables++;
-    if (output->format == FORMAT_TEXT)
-        begin_text(table, columns);
-    else
+    if (output->format == FORMAT_TEXT) {
+        table_layout_begin(&table->layout, output, columns);
+        table->held = g_ptr_array_new_with_free_func(g_free);
+    } else {
         begin_data(table, name, columns);
+    }
     return table;
 }
 
@@ -394,10 +282,10 @@ void table_end(Table *table) {
     } else if (table->held) {
         (table->shape == SHAPE_SINGLE ? release_single_row : release_rows)(table);
     }
-    for (Slot *slot = table->slots; slot < table->slots_end; slot++) {
+    for (Slot *slot = table->layout.slots; slot < table->layout.end; slot++) {
         g_free(slot->lead_in);
         g_free(slot->title);
     }
-    g_free(table->slots);
+    g_free(table->layout.slots);
     g_free(table);
 }

@@ -11,8 +11,8 @@
 // Give every column its cell, also those that the format leaves out. Write no prose in between.
 #pragma once
 
+#include "src/base/label.h"
 #include "src/base/number.h"
-#include "src/base/output.h"
 
 // What becomes of a name that a terminal has no room for.
 typedef enum { CUT_MIDDLE, CUT_END, CUT_NEVER } Cut;
@@ -56,9 +56,7 @@ void cell_bool(Table *table, bool value);              // yes         true
 void cell_none(Table *table);                          // -           empty, null
 void cell_bar(Table *table, double share);             // ###         for a column without a name
 
-// Text that is escaped once, for a name that many rows repeat. Free it with g_free().
-typedef struct Label Label;
-Label *label_new(const Output *output, const char *text);
+// For a name that many rows repeat, and that is escaped once.
 void cell_label(Table *table, const Label *label);
 
 // Where a stream's rows often end alike, call this at the same cell of each. If `same` says that

@@ -130,6 +130,17 @@ START_TEST(prose_goes_where_the_format_has_room) {
 }
 END_TEST
 
-SUITE(table, aligns_text_by_columns_of_the_terminal, shortens_names_only_for_a_terminal,
-      keeps_names_text_in_a_spreadsheet, any_bytes_give_valid_output,
-      json_stays_valid_across_flushes, numbers_equal_printf, prose_goes_where_the_format_has_room);
+START_TEST(reals_round_as_printf_does) {
+    for (int i = -100; i < 30000; i++) {
+        double real = i % 3 ? i / 2000.0 : i * (i / 7.0);
+        g_autofree char *expected = g_strdup_printf("%.*f", abs(i) % 7, real);
+        if (strcmp(pretty_real(real, abs(i) % 7).text, expected) != 0)
+            ck_abort_msg("%s is not %s", pretty_real(real, abs(i) % 7).text, expected);
+    }
+}
+END_TEST
+
+SUITE(table, reals_round_as_printf_does, aligns_text_by_columns_of_the_terminal,
+      shortens_names_only_for_a_terminal, keeps_names_text_in_a_spreadsheet,
+      any_bytes_give_valid_output, json_stays_valid_across_flushes, numbers_equal_printf,
+      prose_goes_where_the_format_has_room);
