@@ -7,6 +7,9 @@ _Static_assert(G_BYTE_ORDER == G_LITTLE_ENDIAN, "headers are stored as they lie 
 
 #define TRACE_MAGIC "\x89PTRACE\n"
 enum { FORMAT_VERSION = 1, MAX_PAYLOAD = 32 << 20 };
+// The weight of strings and rows is about the memory that they take. It is bound to the file's
+// size, so that a small file cannot fill memory. The writer pads what compresses better than that.
+enum { FREE_WEIGHT = 64 << 20, WEIGHT_PER_FILE_BYTE = 4096 };
 
 typedef struct {
     char magic[8];
@@ -17,6 +20,7 @@ typedef enum {
     BLOCK_END = 1,
     BLOCK_RECORDS,
     BLOCK_STRINGS,
+    BLOCK_PADDING,
     BLOCK_FIRST_TABLE = 16, // plus a TableId
 } BlockType;
 

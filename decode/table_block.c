@@ -6,9 +6,10 @@
 #include <string.h>
 #include <zstd.h>
 
-enum { STRINGS_PER_BLOCK_BYTES = 1 << 20, STRINGS_COMPRESSION_LEVEL = 6, ROW_WEIGHT = 64 };
+enum { STRINGS_PER_BLOCK_BYTES = 1 << 20, STRINGS_COMPRESSION_LEVEL = 6 };
 
-uint32_t strings_block_append(GByteArray *out, const Tables *tables, uint32_t first) {
+uint32_t strings_block_append(GByteArray *out, const Tables *tables, uint32_t first,
+                              uint64_t *weight) {
     g_autoptr(GString) joined = g_string_new(NULL);
     uint32_t count = 0;
     while (first + count < tables->strings->len && count < BATCH_CAPACITY &&
@@ -21,6 +22,7 @@ uint32_t strings_block_append(GByteArray *out, const Tables *tables, uint32_t fi
     size_t size = ZSTD_compress(packed, room, joined->str, joined->len, STRINGS_COMPRESSION_LEVEL);
     g_assert(!ZSTD_isError(size));
     g_byte_array_append(out, packed, size);
+    *weight += joined->len + count * sizeof(char *);
     return count;
 }
 
@@ -37,21 +39,34 @@ bool strings_block_read(Cursor *payload, Tables *tables, uint32_t count, uint64_
             return false;
     if (found != count)
         return false;
-    *weight += size + (size_t)ROW_WEIGHT * count;
+    *weight += size + count * sizeof(char *);
     char *kept = g_string_chunk_insert_len(tables->text, joined, (gssize)size);
     for (char *at = kept; at < kept + size; at += strlen(at) + 1)
         g_ptr_array_add(tables->strings, at);
     return true;
 }
 
+// Records bound the pages. Processes may rightly share one long command line.
+static uint64_t weigh_rows(const Tables *tables, TableId table, const uint32_t *ids,
+                           uint32_t count) {
+    uint64_t weight = table == TABLE_PAGES ? 0 : count * schemas[table].row_size;
+    for (const Field *field = schemas[table].fields; field->size; field++)
+        for (uint32_t i = 0; field->bound == BOUND_STRINGS && table != TABLE_PROCESSES && i < count;
+             i++)
+            weight +=
+                strlen(tables_string(tables, field_get(field, tables_row(tables, table, ids[i]))));
+    return weight;
+}
+
 void table_block_append(Coder *coder, GByteArray *out, const Tables *tables, TableId table,
-                        const uint32_t *ids, uint32_t count, uint32_t id_base) {
+                        const uint32_t *ids, uint32_t count, uint32_t id_base, uint64_t *weight) {
     const Schema *schema = &schemas[table];
     const char *rows = tables->rows[table]->data;
     g_autofree uint64_t *values = g_new(uint64_t, count);
     for (uint32_t i = 0; i < count; i++)
         values[i] = ids[i] + id_base;
     column_append(coder, out, values, sizeof *values, count);
+    *weight += weigh_rows(tables, table, ids, count);
     append_varint(out, schema_field_count(schema));
     for (const Field *field = schema->fields; field->size; field++) {
         for (uint32_t i = 0; i < count; i++)
@@ -107,14 +122,11 @@ bool table_block_read(Coder *coder, Cursor *payload, Tables *tables, TableId tab
             if (payload->broken || values[i] > greatest_allowed(tables, field, ids[i]))
                 return false;
             field_set(field, rows + i * schema->row_size, values[i]);
-            // A process may rightly fork many times with a long command line.
-            if (field->bound == BOUND_STRINGS && table != TABLE_PROCESSES)
-                *weight += strlen(tables_string(tables, values[i]));
         }
     }
-    *weight += (size_t)ROW_WEIGHT * count;
     g_array_set_size(tables->rows[table], length);
     for (uint32_t i = 0; i < count; i++)
         memcpy(tables_row(tables, table, ids[i]), rows + i * schema->row_size, schema->row_size);
+    *weight += weigh_rows(tables, table, ids, count);
     return true;
 }

@@ -11,8 +11,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-// A crafted file's tables could fill memory; no recorder's come near this weight.
-enum { FREE_WEIGHT = 64 << 20, WEIGHT_PER_FILE_BYTE = 1024 };
 enum { MAX_PAGE_SIZE = 1 << 30 };
 
 static bool read_file_header(Trace *trace, GError **error) {

@@ -24,7 +24,7 @@ typedef struct {
     // The rest is for scan.c.
     int fd;
     uint64_t read_to;
-    uint64_t weight; // of the tables: see table_block.h
+    uint64_t weight; // of the tables: see block.h
     GArray *record_blocks, *page_blocks;
 } Trace;
 

@@ -173,11 +173,21 @@ uint32_t writer_add_page(Writer *writer, const Page *page) {
     return writer->stored_rows[TABLE_PAGES] + tables_add(writer->tables, TABLE_PAGES, page);
 }
 
-static void end_block(Writer *writer, uint32_t type, uint32_t count) {
-    BlockHeader header = block_header(type, count, writer->payload);
+static void end_block(Writer *writer, uint32_t type, uint32_t count, GByteArray *payload) {
+    BlockHeader header = block_header(type, count, payload);
     g_byte_array_append(writer->unwritten, (const uint8_t *)&header, sizeof header);
-    g_byte_array_append(writer->unwritten, writer->payload->data, writer->payload->len);
-    g_byte_array_set_size(writer->payload, 0);
+    g_byte_array_append(writer->unwritten, payload->data, payload->len);
+    g_byte_array_set_size(payload, 0);
+}
+
+// The padding goes first, since a reader stops at the first block that is too heavy.
+static void end_weighty_block(Writer *writer, uint32_t type, uint32_t count, uint64_t weight) {
+    size_t least = weight / WEIGHT_PER_FILE_BYTE, size = writer->payload->len;
+    if (least > size) {
+        g_autoptr(GByteArray) zeros = g_byte_array_new_take(g_malloc0(least - size), least - size);
+        end_block(writer, BLOCK_PADDING, 0, zeros);
+    }
+    end_block(writer, type, count, writer->payload);
 }
 
 static void add_table_blocks(Writer *writer, TableId table) {
@@ -197,9 +207,10 @@ static void add_table_blocks(Writer *writer, TableId table) {
 
     for (uint32_t done = 0; done < count; done += BATCH_CAPACITY) {
         uint32_t rows = MIN(count - done, BATCH_CAPACITY);
+        uint64_t weight = 0;
         table_block_append(writer->coder, writer->payload, tables, table, ids + done, rows,
-                           is_pages ? *stored : 0);
-        end_block(writer, BLOCK_FIRST_TABLE + table, rows);
+                           is_pages ? *stored : 0, &weight);
+        end_weighty_block(writer, BLOCK_FIRST_TABLE + table, rows, weight);
     }
     *stored += length - first_new;
     g_array_set_size(changed, 0);
@@ -209,9 +220,10 @@ static void add_table_blocks(Writer *writer, TableId table) {
 
 bool writer_write(Writer *writer, const Batch *batch, GError **error) {
     while (writer->stored_strings < writer->tables->strings->len) {
+        uint64_t weight = 0;
         uint32_t count =
-            strings_block_append(writer->payload, writer->tables, writer->stored_strings);
-        end_block(writer, BLOCK_STRINGS, count);
+            strings_block_append(writer->payload, writer->tables, writer->stored_strings, &weight);
+        end_weighty_block(writer, BLOCK_STRINGS, count, weight);
         writer->stored_strings += count;
     }
     for (TableId table = 0; table < TABLE_COUNT; table++)
@@ -219,7 +231,7 @@ bool writer_write(Writer *writer, const Batch *batch, GError **error) {
     if (batch && batch->count) {
         record_block_append(writer->coder, writer->payload, writer->tables, batch,
                             &writer->latest_time);
-        end_block(writer, BLOCK_RECORDS, batch->count);
+        end_block(writer, BLOCK_RECORDS, batch->count, writer->payload);
     }
     return write_out(writer, error);
 }
@@ -227,7 +239,7 @@ bool writer_write(Writer *writer, const Batch *batch, GError **error) {
 bool writer_finish(Writer *writer, GError **error) {
     if (!writer_write(writer, NULL, error))
         return false;
-    end_block(writer, BLOCK_END, 0);
+    end_block(writer, BLOCK_END, 0, writer->payload);
     if (!write_out(writer, error))
         return false;
     int fd = writer->fd;

@@ -1,49 +1,65 @@
 // Small traces that stand for much work.
+#include "decode/block.h"
 #include "decode/scan.h"
 #include "decode/writer.h"
 #include "tests/unit/suite.h"
 
 #include <unistd.h>
 
-static Trace *write_and_open(Tables *tables, const Batch *batch, GError **error) {
+static void strip_padding(const char *path) {
+    g_autofree char *bytes = NULL;
+    size_t size, kept = sizeof(FileHeader);
+    ck_assert(g_file_get_contents(path, &bytes, &size, NULL));
+    BlockHeader header;
+    for (size_t at = kept; at < size; at += sizeof header + header.size) {
+        memcpy(&header, bytes + at, sizeof header);
+        size_t length = header.type == BLOCK_PADDING ? 0 : sizeof header + header.size;
+        memmove(bytes + kept, bytes + at, length);
+        kept += length;
+    }
+    ck_assert(g_file_set_contents_full(path, bytes, (gssize)kept, 0, 0600, NULL));
+}
+
+static Trace *write_and_open(Tables *tables, const Batch *batch, bool is_padded, GError **error) {
     g_autofree char *path = g_strdup_printf("/tmp/ptrace-unit-%d", getpid());
     ((Info *)tables_change(tables, TABLE_INFO, 0))->page_size = 4096;
     g_autoptr(Writer) writer = writer_create(path, tables, NULL);
     writer_add_page(writer, &(Page){0});
     ck_assert(writer_write(writer, batch, NULL) && writer_finish(writer, NULL) &&
               writer_publish(writer, NULL));
+    if (!is_padded)
+        strip_padding(path);
     Trace *trace = trace_open(path, error);
     unlink(path);
     return trace;
 }
 
-static void assert_refused(Tables *tables) {
+static void assert_opens_only_with_padding(Tables *tables) {
     g_autoptr(GError) error = NULL;
-    ck_assert_ptr_null(write_and_open(tables, NULL, &error));
+    g_autoptr(Trace) trace = write_and_open(tables, NULL, true, NULL);
+    ck_assert(trace && trace->state == TRACE_WHOLE);
+    ck_assert_ptr_null(write_and_open(tables, NULL, false, &error));
     ck_assert_ptr_nonnull(strstr(error->message, "beyond the format's limit"));
 }
 
-START_TEST(refuses_too_many_rows_for_its_size) {
+START_TEST(bounds_rows_by_the_size_of_the_file) {
     g_autoptr(Tables) tables = tables_new();
-    g_array_set_size(tables->rows[TABLE_FRAMES], 1000000);
-    g_autoptr(Trace) trace = write_and_open(tables, NULL, NULL);
-    ck_assert_int_eq(trace->state, TRACE_WHOLE);
-    g_array_set_size(tables->rows[TABLE_FRAMES], 1200000);
-    assert_refused(tables);
+    g_array_set_size(tables->rows[TABLE_MAPPINGS], 1400000);
+    assert_opens_only_with_padding(tables);
 }
 END_TEST
 
-START_TEST(refuses_too_much_text_for_its_size) {
-    g_autofree char *name = g_strnfill(MAX_STRING_LENGTH, 'x');
+START_TEST(bounds_text_by_the_size_of_the_file) {
+    g_autofree char *name = g_strnfill(1000, 'x');
     g_autoptr(Tables) strings = tables_new();
     g_autoptr(Tables) marks = tables_new();
     Mark mark = {tables_intern_string(marks, name)};
-    for (int i = 0; i < 2000; i++) {
+    for (int i = 0; i < 120000; i++) {
         g_ptr_array_add(strings->strings, name);
         tables_add(marks, TABLE_MARKS, &mark);
     }
-    assert_refused(strings);
-    assert_refused(marks);
+    assert_opens_only_with_padding(strings);
+    assert_opens_only_with_padding(marks);
 }
 END_TEST
 
@@ -56,7 +72,7 @@ START_TEST(amends_many_records_of_one_time) {
     tables_add(tables, TABLE_AMENDMENTS, &(Amendment){3, FLAG_HUGE, 0, 1});
     for (uint32_t i = 0; i < 500000; i++)
         tables_add(tables, TABLE_AMENDMENTS, &(Amendment){i % 2 ? 1 : 3, FLAG_MAJ, 0, i});
-    g_autoptr(Trace) trace = write_and_open(tables, written, NULL);
+    g_autoptr(Trace) trace = write_and_open(tables, written, true, NULL);
     g_autoptr(Scan) scan = scan_new(trace, NULL, COLUMN_FLAGS | COLUMN_DURATION, 0, NULL);
     const Batch *batch = scan_next(scan);
     const uint32_t flags[] = {0, FLAG_MAJ, 0, FLAG_MAJ | FLAG_HUGE};
@@ -79,5 +95,5 @@ START_TEST(seeks_a_caller_only_so_far) {
 }
 END_TEST
 
-SUITE(trace_limits, refuses_too_many_rows_for_its_size, refuses_too_much_text_for_its_size,
+SUITE(trace_limits, bounds_rows_by_the_size_of_the_file, bounds_text_by_the_size_of_the_file,
       amends_many_records_of_one_time, seeks_a_caller_only_so_far);
