@@ -33,7 +33,7 @@ GArray *stacks_count(const Query *query, GError **error) {
         return NULL;
     g_autoptr(GArray) counts = g_array_new(false, false, sizeof(StackCount));
     Counter counter = {query->trace->tables, .counts = counts};
-    uint32_t unwanted = FLAG_ASYN & ~(query->filter ? query->filter->flags : 0);
+    uint32_t unwanted = FLAG_ASYN & ~query->filter->flags;
     for (const Batch *batch; (batch = scan_next(scan));)
         for (uint32_t i = 0; i < batch->count; i++) {
             if (batch->flags[i] & unwanted && flags_event(batch->flags[i]) == EVENT_IN)
@@ -50,7 +50,7 @@ GArray *stacks_count(const Query *query, GError **error) {
 }
 
 uint32_t stacks_main_events(const GArray *counts, const Filter *filter) {
-    if (filter && filter->events)
+    if (filter->events)
         return filter->events;
     uint32_t present = 0;
     for (unsigned i = 0; i < counts->len; i++)

@@ -34,7 +34,7 @@ static void write_records(void *state, const uint64_t *numbers, uint32_t count) 
 }
 
 static bool write_oracle(const Query *query, FILE *stream, GError **error) {
-    uint64_t last = query->filter && query->filter->last ? query->filter->last : UINT64_MAX;
+    uint64_t last = query->filter->last ?: UINT64_MAX;
     if (MIN(query->trace->records, last) > INT32_MAX)
         return fail(error, "oracle takes 2^31 records at most: cut the trace with --last");
     g_autoptr(GArray) next = g_array_new(false, false, sizeof(uint32_t));

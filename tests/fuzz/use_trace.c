@@ -2,7 +2,6 @@
 
 #include "src/convert/exporter.h"
 #include "src/fix/advice.h"
-#include "src/fix/compare.h"
 #include "src/fix/prefetch/plan.h"
 #include "src/fix/warnings.h"
 #include "src/html/html.h"
@@ -98,12 +97,6 @@ static void draw(Query *query, Output *output) {
     html_write(query, output->stream, NULL);
 }
 
-static void diff(Query *query, G_GNUC_UNUSED Output *output) {
-    const Query queries[] = {{query->trace, &(Filter){0}}, *query};
-    GArray *changes = compare_traces(queries, random() % PART_COUNT, random() % 3, NULL);
-    g_clear_pointer(&changes, g_array_unref);
-}
-
 static void plan_prefetch(Query *query, Output *output) {
     g_autoptr(PrefetchList) list = prefetch_list_new();
     g_autoptr(GPtrArray) remarks = heading_warnings(query->trace);
@@ -126,7 +119,7 @@ void use_trace(const char *path, uint32_t seed) {
     static void (*const uses[])(Query *, Output *) = {
         report, report, report,   report,   report,   report,   report,
         report, report, simulate, simulate, simulate, simulate, print,
-        advise, advise, export,   export,   draw,     diff,     plan_prefetch};
+        advise, advise, export,   export,   draw,     use_diff, plan_prefetch};
     static char *anything[] = {(char *)"*a*", NULL};
     static const Filter filters[] = {
         {0},

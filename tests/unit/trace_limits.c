@@ -54,7 +54,7 @@ START_TEST(bounds_text_by_the_size_of_the_file) {
     g_autoptr(Tables) strings = tables_new();
     g_autoptr(Tables) marks = tables_new();
     Mark mark = {tables_intern_string(marks, name)};
-    for (int i = 0; i < 120000; i++) {
+    for (int i = 0; i < 200000; i++) {
         g_ptr_array_add(strings->strings, name);
         tables_add(marks, TABLE_MARKS, &mark);
     }
