@@ -25,14 +25,24 @@ int draft_begin(Draft *draft, const Place *place, mode_t mode) {
     return -1;
 }
 
+static bool link_as(const Draft *draft, const char *name) {
+    g_autofree char *nameless = g_strdup_printf("/proc/self/fd/%d", draft->fd);
+    return !linkat(AT_FDCWD, nameless, draft->place->folder, name, AT_SYMLINK_FOLLOW);
+}
+
+// A link cannot replace a file, so for that the draft needs a name of its own for an instant.
+static bool take_place(Draft *draft) {
+    const Place *place = draft->place;
+    if (!*draft->name && link_as(draft, place->name))
+        return true;
+    return (*draft->name || link_as(draft, choose_name(draft))) &&
+           !renameat(place->folder, draft->name, place->folder, place->name);
+}
+
 bool draft_publish(Draft *draft, const char *keep_as) {
     int folder = draft->place->folder;
-    const char *name = draft->place->name;
-    g_autofree char *nameless = g_strdup_printf("/proc/self/fd/%d", draft->fd);
-    if ((!*draft->name &&
-         linkat(AT_FDCWD, nameless, folder, choose_name(draft), AT_SYMLINK_FOLLOW)) ||
-        (keep_as && renameat(folder, name, folder, keep_as) && errno != ENOENT) ||
-        renameat(folder, draft->name, folder, name))
+    if ((keep_as && renameat(folder, draft->place->name, folder, keep_as) && errno != ENOENT) ||
+        !take_place(draft))
         return false;
     *draft->name = 0;
     draft_clear(draft);

@@ -80,6 +80,8 @@ for seed in range(first, first + count):
     family.until(family.all_have_ended, case + ": it hangs")
 
     files, output = set(os.listdir()), family.read("../output")
+    if "--ring" in options:  # each snapshot has a name of its own between two system calls
+        files = {file for file in files if not file.startswith(".ptrace-")}
     check(files <= {"ptrace.data", "ptrace.data.old", "ptrace.data.cut"}, f"{case}: {files}")
     check(last_whole in map(contents, files), case + ": the last whole trace is lost")
     check(output in (expected, "") or victim == "torture", f"{case}: {output}")

@@ -103,6 +103,21 @@ END
     equal "$(ls -A)" runtime
 }
 
+@test "a command whose reader has gone ends, whether or not SIGPIPE is ignored" {
+    needs faults
+    mkfifo pipe
+    ptrace on
+    "$WORKLOADS/storm" 100
+    for handling in default ignore; do
+        for command in print "print --follow" report "sim lru" advise "html -o -" status runs doctor \
+            "export --to folded -o -" "diff ptrace.data ptrace.data" "pages /bin/sh" "meter -o - true"; do
+            run bash -c "exec 8<>pipe >pipe 8<&-; timeout 60 env --$handling-signal=PIPE ptrace $command"
+            [[ $status =~ ^(0|1|125|141)$ ]]
+        done
+    done
+    ptrace off
+}
+
 @test "closed standard streams and broken pipes harm no recording" {
     needs faults
     mkfifo pipe
