@@ -44,7 +44,7 @@ static void assert_opens_only_with_padding(Tables *tables) {
 
 START_TEST(bounds_rows_by_the_size_of_the_file) {
     g_autoptr(Tables) tables = tables_new();
-    g_array_set_size(tables->rows[TABLE_MAPPINGS], 1400000);
+    g_array_set_size(tables->rows[TABLE_FRAMES], 1400000);
     assert_opens_only_with_padding(tables);
 }
 END_TEST
