@@ -19,6 +19,7 @@ struct Writer {
     Place place;
     Draft draft; // until the file is published
     int fd;
+    int named_fd;    // for lsof, to which a draft's own descriptor looks deleted for ever
     int replaced_fd; // keeps the published file locked until its successor is in place
     bool is_device, was_published;
     Tables *tables;
@@ -91,7 +92,7 @@ Writer *writer_create(const char *path, Tables *tables, GError **error) {
     g_autofree char *folder = g_get_current_dir();
     writer->name = g_strdup(path);
     writer->path = g_path_is_absolute(path) ? g_strdup(path) : g_build_filename(folder, path, NULL);
-    writer->fd = writer->replaced_fd = -1;
+    writer->fd = writer->named_fd = writer->replaced_fd = -1;
     writer->tables = tables;
     writer->coder = coder_new();
     writer->payload = g_byte_array_new();
@@ -113,6 +114,7 @@ void writer_free(Writer *writer) {
     draft_clear(&writer->draft);
     place_clear(&writer->place);
     close_if_open(&writer->fd);
+    close_if_open(&writer->named_fd);
     close_if_open(&writer->replaced_fd);
     coder_free(writer->coder);
     g_byte_array_unref(writer->payload);
@@ -156,6 +158,9 @@ bool writer_publish(Writer *writer, GError **error) {
                                     writer->name, earlier)
                        : cannot_write(writer, error);
     writer->was_published = true;
+    close_if_open(&writer->named_fd);
+    writer->named_fd =
+        openat(writer->place.folder, writer->place.name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
     close_if_open(&writer->replaced_fd);
     return true;
 }
