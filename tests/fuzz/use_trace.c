@@ -19,7 +19,7 @@ enum { MOST_RECORDS = 3000 };
 typedef struct {
     void *target;
     size_t size;
-    uint64_t value;
+    Size value; // the largest of those types
 } SavedOption;
 
 // Gives one option a value, if its type is a common one.
@@ -38,8 +38,10 @@ static SavedOption set_an_option(const Option *options) {
         saved.size = sizeof(bool);
     else if (parse == option_choice || parse == option_choices)
         saved.size = sizeof(int);
-    else if (parse == option_count || parse == option_text)
+    else if (parse == option_count || parse == option_text || parse == option_duration)
         saved.size = sizeof(uint64_t);
+    else if (parse == option_size)
+        saved.size = sizeof(Size);
     else
         return (SavedOption){0};
     memcpy(&saved.value, saved.target, saved.size);
@@ -52,7 +54,10 @@ static SavedOption set_an_option(const Option *options) {
 }
 
 static void write_one_of(const Report *(*at)(size_t), Query *query, Output *output) {
-    static const char *const keys[] = {"process,region", "function,space", "page", "thread,event"};
+    static const char *const keys[] = {
+        "process,region", "function,space",          "page,flags",       "thread,event",
+        "pid,tid,file",   "mapped_by,caller",        "section,variable", "instruction,pc",
+        "address,offset", "mark,time_ns,duration_ns"};
     size_t count = 1;
     while (at(count))
         count++;
