@@ -55,11 +55,11 @@ static void count_losses(Recorder *recorder, uint64_t counted) {
 }
 
 static bool write_trace(Recorder *recorder, uint64_t held_back, GError **error) {
-    uint64_t counted = sources_fault_count(&recorder->sources);
-    catch_up(recorder);
-    // An idle recording writes nothing.
+    // An idle recording writes nothing, and spares the kernel a count over every thread.
     if (held_back && scene_counts(recorder->scene)->latest + held_back < recorder->written_to)
         return true;
+    uint64_t counted = sources_fault_count(&recorder->sources);
+    catch_up(recorder);
     count_losses(recorder, counted);
     uint64_t elapsed = recorder->written_to = recorder->delivered_to - recorder->origin;
     return store_write(recorder->store, held_back ? elapsed - MIN(elapsed, held_back) : UINT64_MAX,

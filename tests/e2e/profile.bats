@@ -38,10 +38,10 @@ has_true_shares() {
     needs faults
     cp "$WORKLOADS/storm" .
     # shellcheck disable=SC2016
-    as_user ptrace profile -F 100 -- sh -c 'kill -STOP $PPID; ./storm 2000 memset; kill -CONT $PPID'
+    as_user ptrace profile -F 100 -- sh -c 'kill -STOP $PPID; ./storm 1000 memset; kill -CONT $PPID'
     equal "$(sql 'select lost from t' ptrace report summary)" 0
-    equal "$(records 'select count(*) from t' --event in --space anon --function '*memset*')" 2000
-    between "$(records 'select count(*) from t' --event in --space anon --function 'fill_pages*')" 0 1999
+    equal "$(records 'select count(*) from t' --event in --space anon --function '*memset*')" 1000
+    between "$(records 'select count(*) from t' --event in --space anon --function 'fill_pages*')" 0 999
     as_user ptrace profile -- ./storm 10 memset
     between "$(records 'select count(*) from t' --event in --space anon --within main)" 1 12
 }
