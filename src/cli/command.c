@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 DEFINE_REGISTRY(commands, Command, command_at)
 
@@ -156,7 +157,21 @@ static bool check_arguments(const Command *command, const GPtrArray *options,
     return false;
 }
 
+static int failure_status(const Command *command) {
+    return command->runs_program ? STATUS_OWN_FAILURE : STATUS_FAILED;
+}
+
+// GLib would raise SIGTRAP when memory runs out. Unlike say(), this allocates nothing.
+static void exit_on_fatal(G_GNUC_UNUSED const char *domain, G_GNUC_UNUSED GLogLevelFlags level,
+                          const char *message, void *command) {
+    const char *allocation = strstr(message, "failed to allocate");
+    fprintf(stderr, "ptrace: %s%s\n", allocation ? "out of memory: " : "",
+            allocation ? allocation : message);
+    _exit(failure_status(command));
+}
+
 int command_execute(const Command *command, int argc, char **argv) {
+    g_log_set_handler("GLib", G_LOG_LEVEL_ERROR | G_LOG_FLAG_FATAL, exit_on_fatal, (void *)command);
     const Kind *kind;
     g_autoptr(GPtrArray) options = command_options(command, argv, &kind);
 
@@ -174,7 +189,5 @@ int command_execute(const Command *command, int argc, char **argv) {
     if (!error)
         return status;
     say("%s", error->message);
-    if (status)
-        return status;
-    return command->runs_program ? STATUS_OWN_FAILURE : STATUS_FAILED;
+    return status ? status : failure_status(command);
 }

@@ -63,3 +63,13 @@ END
 @test "zsh completes commands, kinds, options, choices and files" {
     completes "zsh -f" "fpath+=('$BUILD/completion'); unsetopt auto_menu; autoload compinit; compinit -u -D"
 }
+
+@test "running out of memory is an error, not a crash" {
+    local memory=60000
+    ! ldd "$BUILD/ptrace" | grep -q asan || memory=unlimited
+    seq 3000000 >pages
+    ASAN_OPTIONS=allocator_may_return_null=1:max_allocation_size_mb=16 \
+        run -1 bash -c "ulimit -v $memory; exec ptrace import --from pages pages"
+    contains "$output" "ptrace: out of memory"
+    equal "$(echo ptrace.data*)" 'ptrace.data*'
+}
