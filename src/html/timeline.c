@@ -3,9 +3,9 @@
 // each kind, with a count of the rest. Cells start too small to merge anything; whenever the points
 // outgrow their budget, cells double, in height and width by turns, and the points so far merge.
 #include "decode/idmap.h"
-#include "sim/pages.h"
 #include "src/html/drawings.h"
 #include "src/html/lanes.h"
+#include "src/report/ahead.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -74,8 +74,8 @@ static void add_batch(Timeline *timeline, const Batch *batch) {
     const Lanes *lanes = timeline->lanes;
     double scale = (WIDTH - 1) / ((double)(lanes->last_time - lanes->first_time) + 1);
     for (uint32_t i = 0; i < batch->count; i++) {
-        LOOK_AHEAD(lanes->y_of, batch->page, i, batch->count);
-        LOOK_AHEAD(lanes->lane_of, batch->page, i, batch->count);
+        LOAD_AHEAD(lanes->y_of, batch, i);
+        LOAD_AHEAD(lanes->lane_of, batch, i);
         if (!flags_has_page(batch->flags[i]))
             continue;
         Point point = {batch->time[i],

@@ -3,7 +3,7 @@
 #include "src/report/group.h"
 
 #include "decode/idmap.h"
-#include "sim/pages.h"
+#include "src/report/ahead.h"
 
 struct Grouping {
     GArray *groups;   // by id
@@ -47,7 +47,7 @@ static inline bool is_new_page(Grouping *grouping, uint32_t id, uint32_t page) {
 
 void grouping_add(Grouping *grouping, const Batch *batch, const uint32_t *ids) {
     for (uint32_t i = 0; i < batch->count; i++) {
-        LOOK_AHEAD(grouping->owners, batch->page, i, batch->count);
+        LOAD_AHEAD(grouping->owners, batch, i);
         if (!flags_is_reference(batch->flags[i]))
             continue;
         if (ids[i] >= grouping->groups->len)

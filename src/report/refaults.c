@@ -1,4 +1,4 @@
-#include "sim/pages.h"
+#include "src/report/ahead.h"
 #include "src/report/distances.h"
 #include "src/report/report.h"
 
@@ -14,7 +14,7 @@ static bool write_refaults(const Query *query, Output *output, GError **error) {
     Distances distances = {0};
     for (const Batch *batch; (batch = scan_next(scan));) {
         for (uint32_t i = 0; i < batch->count; i++) {
-            LOOK_AHEAD(last_in, batch->page, i, batch->count);
+            LOAD_AHEAD(last_in, batch, i);
             position++;
             if (!flags_is_reference(batch->flags[i]))
                 continue;

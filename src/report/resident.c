@@ -1,6 +1,6 @@
 #include "src/report/resident.h"
 
-#include "sim/pages.h"
+#include "src/report/ahead.h"
 
 struct Resident {
     const Tables *tables;
@@ -62,7 +62,7 @@ static void release_before(Resident *resident, uint64_t time) {
 void resident_add(Resident *resident, const Batch *batch, uint32_t i) {
     const Tables *tables = resident->tables;
     uint32_t page = batch->page[i], flags = batch->flags[i];
-    LOOK_AHEAD(resident->holders, batch->page, i, batch->count);
+    LOAD_AHEAD(resident->holders, batch, i);
     release_before(resident, batch->time[i]);
     if (flags_event(flags) == EVENT_OUT)
         drop(resident, page);

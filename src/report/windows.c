@@ -1,6 +1,6 @@
 #include "src/report/windows.h"
 
-#include "sim/pages.h"
+#include "src/report/ahead.h"
 #include "src/report/resident.h"
 
 typedef struct {
@@ -75,7 +75,7 @@ bool working_set_measure(WorkingSet *set, const Query *query, GError **error) {
                    batch->time[i] >= window_at(set, pass.current)->end;
                  pass.current++)
                 close_window(&pass);
-            LOOK_AHEAD(last_windows, batch->page, i, batch->count);
+            LOAD_AHEAD(last_windows, batch, i);
             if (flags_has_page(batch->flags[i]))
                 add_record(&pass, batch, i);
         }

@@ -11,6 +11,8 @@ static const Group candidates[] = {
     {16, 8}, {16, 15}, {32, 0}, {32, 16}, {32, 31}, {64, 0}, {64, 32}, {64, 63},
 };
 enum { CANDIDATES = G_N_ELEMENTS(candidates) };
+// FIFOs longer than this are tried one at a time: side by side they would take much memory.
+enum { LONGEST_SHARING_FIFO = 4096 };
 
 static bool parse_group(const char *rule, Group *group, GError **error) {
     const char *equals = strrchr(rule, '=');
@@ -122,7 +124,8 @@ bool groups_find_best(const GroupSetting *setting, Group *groups, GError **error
     while (count < CANDIDATES && candidates[count].size <= setting->fifo)
         count++;
     g_autoptr(Arena) arena = arena_new();
-    Search search = {setting, count, MIN(count, usable_cores())};
+    Search search = {setting, count,
+                     setting->fifo > LONGEST_SHARING_FIFO ? count : MIN(count, usable_cores())};
     search.gains = arena_allocate(arena, setting->layout->region_count, sizeof *search.gains);
     if (!jobs_run(search.shares, try_share, &search, error))
         return false;
