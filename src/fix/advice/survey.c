@@ -47,7 +47,8 @@ Survey *survey_new(const Query *query, GError **error) {
     const Tables *tables = query->trace->tables;
     g_autoptr(Survey) survey = g_new(Survey, 1);
     *survey = (Survey){query, tables, tables_info(tables),
-                       .mapping_count = tables_count(tables, TABLE_MAPPINGS), .mallocs = mallocs_new(tables)};
+                       .mapping_count = tables_count(tables, TABLE_MAPPINGS),
+                       .mallocs = mallocs_new(tables)};
     survey->mappings = g_new0(MappingSurvey, survey->mapping_count);
     return scan_records(survey, error) ? g_steal_pointer(&survey) : NULL;
 }
