@@ -106,8 +106,8 @@ Lanes *lanes_new(const Query *query, uint32_t height, GError **error) {
     g_autofree uint64_t *uses = g_new0(uint64_t, trace->page_count + 1);
     if (!trace_pages(trace, error) || !count_uses(query, lanes, uses, error))
         return NULL;
-    lanes->lane_of = g_new0(uint8_t, trace->page_count);
-    lanes->y_of = g_new0(uint32_t, trace->page_count);
+    lanes->lane_of = g_new0(uint8_t, trace->page_count + 1);
+    lanes->y_of = g_new0(uint32_t, trace->page_count + 1);
     g_autofree Keyed *order = sort_pages(lanes, trace, uses);
     spread(lanes, order, height);
     return g_steal_pointer(&lanes);

@@ -18,7 +18,7 @@ Columns grouping_columns(const Trace *trace) {
 Grouping *grouping_new(const Trace *trace) {
     Grouping *grouping = g_new0(Grouping, 1);
     grouping->groups = g_array_new(false, true, sizeof(Group));
-    grouping->owners = g_new0(uint32_t, trace->page_count);
+    grouping->owners = g_new0(uint32_t, trace->page_count + 1);
     return grouping;
 }
 

@@ -9,7 +9,7 @@ static bool write_refaults(const Query *query, Output *output, GError **error) {
     if (!scan)
         return false;
     // Positions count from 1, so that 0 means "never".
-    g_autofree uint64_t *last_in = g_new0(uint64_t, trace->page_count);
+    g_autofree uint64_t *last_in = g_new0(uint64_t, trace->page_count + 1);
     uint64_t position = 0, page_ins = 0;
     Distances distances = {0};
     for (const Batch *batch; (batch = scan_next(scan));) {

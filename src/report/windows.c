@@ -67,7 +67,7 @@ bool working_set_measure(WorkingSet *set, const Query *query, GError **error) {
     set->regions = g_array_new(false, true, sizeof(RegionUse));
     g_array_set_size(set->regions, tables_count(set->tables, TABLE_REGIONS));
     g_autoptr(Resident) resident = resident_new(query->trace);
-    g_autofree uint32_t *last_windows = g_new0(uint32_t, query->trace->page_count);
+    g_autofree uint32_t *last_windows = g_new0(uint32_t, query->trace->page_count + 1);
     Pass pass = {set, resident, last_windows};
     for (const Batch *batch; (batch = scan_next(scan));) {
         for (uint32_t i = 0; i < batch->count; i++) {
