@@ -127,14 +127,17 @@ bool record_block_read(Coder *coder, Cursor *payload, const Tables *tables, uint
         (columns & COLUMN_TIME && !times_are_sound(batch->time, count, &block->summary)))
         return false;
 
-    for (uint32_t i = 0; columns & COLUMN_ADDRESS && i < count; i++)
-        if (flags_has_page(batch->flags[i]))
-            batch->address[i] += page_address(tables, batch->flags[i], batch->mapping[i],
-                                              tables_page(tables, batch->page[i])->number);
     for (uint32_t i = 0; columns & COLUMN_SERIAL && i < count; i++)
         batch->serial[i] = block->first_serial + i;
     if (columns & COLUMN_TIME && tables_info(tables)->traits & TRAIT_NO_CLOCK)
         for (uint32_t i = 0; i < count; i++)
             batch->time[i] = block->first_serial + i;
     return true;
+}
+
+void record_block_add_addresses(const Tables *tables, Batch *batch, const uint64_t *page_numbers) {
+    for (uint32_t i = 0; i < batch->count; i++)
+        if (flags_has_page(batch->flags[i]))
+            batch->address[i] +=
+                page_address(tables, batch->flags[i], batch->mapping[i], page_numbers[i]);
 }

@@ -28,7 +28,8 @@ BlockSummary record_block_summary(Cursor *payload);
 // The columns that must be decoded in order to give these.
 Columns record_block_needs(Columns wanted);
 
-// Fills the batch's columns that are in `columns`, and checks their ids. Addresses need the page
-// table to be loaded.
+// Fills the batch's columns that are in `columns`, and checks their ids. An address is only the
+// place within its page, until each record's Page.number is added.
 bool record_block_read(Coder *coder, Cursor *payload, const Tables *tables, uint32_t page_count,
                        const RecordBlock *block, Columns columns, Batch *batch);
+void record_block_add_addresses(const Tables *tables, Batch *batch, const uint64_t *page_numbers);

@@ -1,5 +1,6 @@
 #include "decode/scan.h"
 
+#include "decode/page_numbers.h"
 #include "decode/search.h"
 #include "decode/selection.h"
 
@@ -18,6 +19,8 @@ struct Scan {
     uint64_t first_serial;
     Batch *batch;
     uint32_t *kept;
+    PageNumbers *page_numbers; // with COLUMN_ADDRESS, as is the next
+    uint64_t *numbers;         // of the batch's pages
     Coder *coder;
     GByteArray *buffer;
 };
@@ -80,6 +83,12 @@ static bool load(Scan *scan, const RecordBlock *block, Columns wanted) {
     if (tested || first)
         batch_keep(scan->batch, scan->kept,
                    selection_apply(&scan->selection, tested, scan->batch, first, scan->kept));
+    if (!(wanted & COLUMN_ADDRESS))
+        return true;
+    if (!page_numbers_find(scan->page_numbers, scan->batch->page, scan->batch->count,
+                           scan->numbers))
+        return false;
+    record_block_add_addresses(tables, scan->batch, scan->numbers);
     return true;
 }
 
@@ -115,9 +124,12 @@ Scan *scan_new(Trace *trace, const Filter *filter, Columns columns, ScanMode mod
     scan->kept = g_new(uint32_t, BATCH_CAPACITY + 1);
     scan->coder = coder_new();
     scan->buffer = g_byte_array_new();
-    if (!selection_init(&scan->selection, trace->tables, filter, error) ||
-        (columns & COLUMN_ADDRESS && !trace_pages(trace, error)))
+    if (!selection_init(&scan->selection, trace->tables, filter, error))
         return NULL;
+    if (columns & COLUMN_ADDRESS) {
+        scan->page_numbers = page_numbers_new(trace);
+        scan->numbers = g_new(uint64_t, BATCH_CAPACITY);
+    }
 
     bool is_amended = tables_count(trace->tables, TABLE_AMENDMENTS) > 1;
     scan->batch =
@@ -139,6 +151,8 @@ void scan_free(Scan *scan) {
     coder_free(scan->coder);
     g_byte_array_unref(scan->buffer);
     g_free(scan->kept);
+    page_numbers_free(scan->page_numbers);
+    g_free(scan->numbers);
     g_free(scan);
 }
 

@@ -130,3 +130,12 @@ bool table_block_read(Coder *coder, Cursor *payload, Tables *tables, TableId tab
     *weight += weigh_rows(tables, table, ids, count);
     return true;
 }
+
+bool table_block_read_field(Coder *coder, Cursor *payload, TableId table, size_t offset,
+                            uint32_t count, uint64_t *values) {
+    column_read(coder, payload, NULL, sizeof(uint32_t), count);
+    uint64_t stored_fields = cursor_varint(payload);
+    for (const Field *field = schemas[table].fields; field->size && stored_fields--; field++)
+        column_read(coder, payload, field->offset == offset ? values : NULL, sizeof *values, count);
+    return !payload->broken;
+}

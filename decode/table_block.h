@@ -15,3 +15,7 @@ void table_block_append(Coder *coder, GByteArray *out, const Tables *tables, Tab
                         const uint32_t *ids, uint32_t count, uint32_t id_base, uint64_t *weight);
 bool table_block_read(Coder *coder, Cursor *payload, Tables *tables, TableId table, uint32_t count,
                       uint64_t *weight);
+// Only the field at that offset into each row, unchecked. Leaves `values` alone if the block lacks
+// it.
+bool table_block_read_field(Coder *coder, Cursor *payload, TableId table, size_t offset,
+                            uint32_t count, uint64_t *values);

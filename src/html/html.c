@@ -94,6 +94,9 @@ static bool append_drawings(GString *page, const Query *query, unsigned thrift, 
 }
 
 bool html_write(const Query *query, FILE *stream, GError **error) {
+    // The timeline needs them all, and so no scan decodes them again.
+    if (!trace_pages(query->trace, error))
+        return false;
     const char *place = strstr(page_template, DATA_PLACE);
     g_autoptr(GString) page = g_string_new(NULL);
     for (unsigned thrift = 1; !page->len || (page->len > MOST_BYTES && thrift <= MOST_THRIFT);
