@@ -6,7 +6,7 @@ ZSH_COMPLETIONS ?= zsh/site-functions
 all: $(MANUAL_PAGES) $(BUILD)/completion/ptrace $(BUILD)/completion/_ptrace
 INSTALLED_DATA += $(MANUAL_PAGES:=:man/man1) $(BUILD)/completion/ptrace:bash-completion/completions \
                   $(BUILD)/completion/_ptrace:$(ZSH_COMPLETIONS) README.md:doc/ptrace \
-                  $(addsuffix :doc/ptrace/docs,$(wildcard docs/*.md docs/*.png)) \
+                  CHANGELOG.md:doc/ptrace $(addsuffix :doc/ptrace/docs,$(wildcard docs/*.md docs/*.png)) \
                   $(addsuffix :doc/ptrace/examples,$(wildcard examples/*.c))
 
 $(MANUAL_PAGES): $(BUILD)/man/%.1: $(BUILD)/ptrace

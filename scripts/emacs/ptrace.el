@@ -1,6 +1,6 @@
 ;;; ptrace.el --- Trace the page faults of programs that Emacs starts  -*- lexical-binding: t -*-
 
-;; Version: 0.1.0
+;; Version: 0.2.0
 ;; Package-Requires: ((emacs "27.1"))
 ;; Keywords: tools
 ;; SPDX-License-Identifier: MIT

@@ -1,3 +1,3 @@
 #pragma once
 
-#define PTRACE_VERSION "0.1.0"
+#define PTRACE_VERSION "0.2.0"
