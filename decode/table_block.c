@@ -6,7 +6,7 @@
 #include <string.h>
 #include <zstd.h>
 
-enum { STRINGS_PER_BLOCK_BYTES = 1 << 20, STRINGS_COMPRESSION_LEVEL = 6, ROW_WEIGHT = 56 };
+enum { STRINGS_PER_BLOCK_BYTES = 1 << 20, STRINGS_COMPRESSION_LEVEL = 6 };
 
 uint32_t strings_block_append(GByteArray *out, const Tables *tables, uint32_t first,
                               uint64_t *weight) {
@@ -49,7 +49,7 @@ bool strings_block_read(Cursor *payload, Tables *tables, uint32_t count, uint64_
 // Records bound the pages. Processes may rightly share one long command line.
 static uint64_t weigh_rows(const Tables *tables, TableId table, const uint32_t *ids,
                            uint32_t count) {
-    uint64_t weight = table == TABLE_PAGES ? 0 : (uint64_t)count * ROW_WEIGHT;
+    uint64_t weight = table == TABLE_PAGES ? 0 : count * schemas[table].row_size;
     for (const Field *field = schemas[table].fields; field->size; field++)
         for (uint32_t i = 0; field->bound == BOUND_STRINGS && table != TABLE_PROCESSES && i < count;
              i++)

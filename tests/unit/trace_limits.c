@@ -44,8 +44,17 @@ static void assert_opens_only_with_padding(Tables *tables) {
 
 START_TEST(bounds_rows_by_the_size_of_the_file) {
     g_autoptr(Tables) tables = tables_new();
-    g_array_set_size(tables->rows[TABLE_FRAMES], 1400000);
+    g_array_set_size(tables->rows[TABLE_MAPPINGS], 1400000);
     assert_opens_only_with_padding(tables);
+}
+END_TEST
+
+// Writers have not always padded.
+START_TEST(opens_millions_of_small_rows_without_padding) {
+    g_autoptr(Tables) tables = tables_new();
+    g_array_set_size(tables->rows[TABLE_STACKS], 4000000);
+    g_autoptr(Trace) trace = write_and_open(tables, NULL, false, NULL);
+    ck_assert(trace && trace->state == TRACE_WHOLE);
 }
 END_TEST
 
@@ -95,5 +104,6 @@ START_TEST(seeks_a_caller_only_so_far) {
 }
 END_TEST
 
-SUITE(trace_limits, bounds_rows_by_the_size_of_the_file, bounds_text_by_the_size_of_the_file,
+SUITE(trace_limits, opens_millions_of_small_rows_without_padding,
+      bounds_rows_by_the_size_of_the_file, bounds_text_by_the_size_of_the_file,
       amends_many_records_of_one_time, seeks_a_caller_only_so_far);
