@@ -63,6 +63,11 @@ needs() {
     [[ $row == yes* ]] || skip "needs $1: ${row#*|}"
 }
 
+# With swap, level `references` watches anonymous pages unasked.
+has_swap() {
+    [[ $(sql "select works from t where feature = 'swap'" ptrace doctor) == yes ]]
+}
+
 # as_user COMMAND...: runs it without privilege. The build may be out of that user's reach, so
 # `ptrace` is a copy, and a workload must be copied here first.
 as_user() {

@@ -49,7 +49,7 @@ is_untraced() {
 # Sets ANONYMOUS to the options with which anonymous re-use is watched here.
 needs_anonymous_reuse() {
     ANONYMOUS=(--level references)
-    [[ $(sql "select works from t where feature = 'swap'" ptrace doctor) == yes ]] && return
+    has_swap && return
     needs user-pager
     ANONYMOUS+=(--user-pager)
 }

@@ -134,7 +134,7 @@ for _ in range(10):
     IFS='|' read -r resident reused < <(pages 'indexed by by_key where key >= 0')
     between "$resident" 2000 2100
     between "$reused" 1500 9000
-    contains "$(ptrace report working-set)" 'Left out'
+    has_swap || contains "$(ptrace report working-set)" 'Left out'
     equal "$(report working-set 'select region from t' --by region -n 1)" "$PWD/db"
 }
 

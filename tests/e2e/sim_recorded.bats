@@ -40,7 +40,7 @@ predicted() {
     "${record[@]}" "select sum(length(v)) from t not indexed"
     between "$(sql "select max(misses) from t" ptrace sim curve --region db)" $((pages * 8 / 10)) $((pages * 2))
     between "$(sql "$enough" ptrace sim curve)" 128 512
-    contains "$(ptrace sim curve)" "Left out, as their re-use was not watched: ["
+    has_swap || contains "$(ptrace sim curve)" "Left out, as their re-use was not watched: ["
     contains "$(ptrace sim lru --memory 64)" "no larger than the window"
 
     "${record[@]}" "select sum(length(v)) from t indexed by i where k >= 0"

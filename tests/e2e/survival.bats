@@ -54,8 +54,9 @@ for command in "run -- true", "run --level touches -- true", "doctor":
     needs faults
     ptrace run -- true
     cp ptrace.data whole
+    shuf -i 0-49999 >pages # a trace of these cannot be compressed to fit
     for _ in 1 2 3; do
-        run -125 bash -c "ulimit -f 32; ptrace run -- $WORKLOADS/storm 50000"
+        run -125 bash -c "ulimit -f 32; ptrace run -- $WORKLOADS/reuse replay 50000 <pages"
     done
     cmp ptrace.data.old whole
     equal "$(state_of ptrace.data.cut)" "$(state_of ptrace.data)"
@@ -68,6 +69,7 @@ for command in "run -- true", "run --level touches -- true", "doctor":
     needs_root
     needs faults
     mkdir small
+    shuf -i 0-49999 >pages
     cat >script <<'END'
 mount -t tmpfs -o size=64k none small
 cd small
@@ -75,7 +77,7 @@ ptrace run -- true
 cp ptrace.data ../whole
 for options in "" "--ring 50000"; do
     ptrace on $options
-    "$WORKLOADS/storm" 50000
+    "$WORKLOADS/reuse" replay 50000 <../pages
     ptrace off && exit 1
     cmp ptrace.data.old ../whole
     ptrace report >/dev/null
