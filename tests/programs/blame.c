@@ -3,6 +3,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <unistd.h>
 
 enum { PAGE = 4096, PAGES = 100, SIZE = PAGES * PAGE };
 
@@ -35,9 +36,13 @@ __attribute__((noinline)) static void __directly(void) {
     }
 }
 
+// A user's ring holds only some 250 whole stacks, so the recorder gets time to empty it.
 __attribute__((noinline)) static void outer(void) {
+    enum { REST_US = 10000 };
     through_memset();
+    usleep(REST_US);
     through_malloc();
+    usleep(REST_US);
     __directly();
     kept = NULL;
 }

@@ -107,9 +107,12 @@ KEPT void sleeper(void) {
 KEPT void spinner(void) {
     struct timespec start, now;
     clock_gettime(CLOCK_THREAD_CPUTIME_ID, &start);
-    do
+    do {
+        // A user gets no samples inside the clock's system call.
+        for (volatile int turn = 0; turn < 10000; turn++)
+            continue;
         clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-    while ((now.tv_sec - start.tv_sec) * 1000000000 + now.tv_nsec - start.tv_nsec < 50000000);
+    } while ((now.tv_sec - start.tv_sec) * 1000000000 + now.tv_nsec - start.tv_nsec < 50000000);
 }
 
 KEPT void rest(void) {
