@@ -61,7 +61,11 @@ static bool begin_file(Writer *writer, GError **error) {
     return write_out(writer, error);
 }
 
+// A recorder that was killed keeps its lock until the kernel has closed its events.
 static bool check_not_live(const Writer *writer, GError **error) {
+    enum { TRIES = 50, REST_US = 10000 };
+    for (int i = 0; i < TRIES && trace_is_live(writer->path); i++)
+        g_usleep(REST_US);
     return !trace_is_live(writer->path) ||
            fail(error, "%s is being recorded to; stop that recording, or name another file with -o",
                 writer->name);

@@ -60,7 +60,9 @@ load common
     needs faults
     run -125 ptrace run -o /dev/full -- true
     contains "$output" "No space left"
-    run -125 bash -c "ulimit -f 48; ptrace run -- sh -c '$WORKLOADS/storm 200000; echo finished'"
+    shuf -i 0-99999 >pages # a trace of these cannot be compressed to fit
+    run -125 bash -c "ulimit -f 128
+        ptrace run -- sh -c 'sleep 1; $WORKLOADS/reuse replay 100000 <pages; echo finished'"
     contains "$output" finished
     contains "$output" "cut short"
     between "$(sql 'select records from t' ptrace report summary)" 1 200000
