@@ -1,5 +1,6 @@
 #include "src/fix/order/list.h"
 
+#include "src/base/escape.h"
 #include "src/convert/source.h"
 
 #include <string.h>
@@ -35,11 +36,11 @@ char *listed_name(const char *symbol) {
     return g_strndup(symbol, strcspn(symbol, "@"));
 }
 
+// The list is for a linker, so it cannot be escaped, and yet may go to a terminal.
 static bool is_one_word(const char *text) {
-    const char *end = text;
-    while (*end != ' ' && !g_ascii_iscntrl(*end))
-        end++;
-    return *text && !*end;
+    g_autoptr(GString) shown = g_string_new(NULL);
+    escape_for_terminal(shown, text);
+    return *text && !strchr(text, ' ') && g_str_equal(shown->str, text);
 }
 
 // Takes the name over.
