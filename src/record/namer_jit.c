@@ -49,8 +49,7 @@ static long innermost_pid(pid_t pid) {
 }
 
 static int64_t birth_time(pid_t pid, int64_t otherwise) {
-    enum { STAT_START_TIME = 22 };
-    int64_t ticks = (int64_t)proc_stat_number(pid, STAT_START_TIME);
+    int64_t ticks = (int64_t)proc_start_ticks(pid);
     struct timespec uptime;
     if (!ticks || clock_gettime(CLOCK_BOOTTIME, &uptime))
         return otherwise;

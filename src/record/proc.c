@@ -115,6 +115,11 @@ bool pagemap_is_huge(int pagemap, uint64_t page_start) {
            0;
 }
 
+uint64_t proc_start_ticks(pid_t pid) {
+    enum { STAT_START_TIME = 22 };
+    return proc_stat_number(pid, STAT_START_TIME);
+}
+
 char *proc_name(pid_t pid) {
     char *name = proc_read(pid, "comm", NULL);
     return name ? g_strchomp(name) : g_strdup("");

@@ -27,6 +27,8 @@ char *proc_read(pid_t pid, const char *name, size_t *length);
 int64_t proc_status_number(pid_t pid, const char *field);
 // The field of /proc/PID/stat that proc(5) gives this number, from 4 on; or 0.
 uint64_t proc_stat_number(pid_t pid, int field);
+// When it began, in clock ticks since boot; or 0.
+uint64_t proc_start_ticks(pid_t pid);
 char *proc_name(pid_t pid);
 // Quoted for a shell, or NULL.
 char *proc_command(pid_t pid);

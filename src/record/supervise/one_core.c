@@ -1,7 +1,5 @@
 #include "src/record/supervise/one_core.h"
 
-#include "src/record/supervise/calls.h"
-
 #include <sys/syscall.h>
 
 enum { FAULTS_IN_A_ROW = 8 };

@@ -232,8 +232,7 @@ char task_state(pid_t tid) {
 }
 
 uint32_t task_birth(pid_t tid) {
-    enum { STAT_START_TIME = 22 };
-    return proc_stat_number(tid, STAT_START_TIME) << 1 | 1;
+    return proc_start_ticks(tid) << 1 | 1;
 }
 
 uint64_t status_mask(const char *status, const char *field) {
